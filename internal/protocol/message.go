@@ -1,0 +1,88 @@
+package protocol
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// Origin says who wrote a piece of text. Only the broker assigns it.
+type Origin string
+
+// The three origins. Typed links, memory trust and the claim check read them.
+const (
+	// Owner is text that the owner typed.
+	Owner Origin = "owner"
+	// Outside is a page, file, search result, forward, attachment or API input.
+	Outside Origin = "outside"
+	// Model is a reply, an argument or its echo, a summary, recalled memory or jail output.
+	Model Origin = "model"
+)
+
+// Role is the speaker of a message, as model APIs understand it.
+type Role string
+
+// The roles of a transcript.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Part is a piece of a message with a single origin.
+type Part struct {
+	Origin Origin `json:"origin"`
+	Text   string `json:"text,omitempty"`
+	// Name labels an attachment, such as "notes.txt" or "forwarded message".
+	Name  string `json:"name,omitempty"`
+	Image *Image `json:"image,omitempty"`
+}
+
+// Image is an inline picture. There is no URL form, so no provider can be made to fetch one.
+type Image struct {
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
+}
+
+// ToolCall is a model's request to run a tool.
+type ToolCall struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is the text that the model wrote. It need not be valid JSON.
+	Arguments string `json:"arguments"`
+	// Opaque is provider data, such as a thought signature, that must go back unchanged.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+}
+
+// Message is one entry of a transcript.
+type Message struct {
+	ID    int64      `json:"-"`
+	Time  time.Time  `json:"-"`
+	Role  Role       `json:"role"`
+	Parts []Part     `json:"parts,omitempty"`
+	Calls []ToolCall `json:"calls,omitempty"`
+	// CallID names the call that a tool message answers, and ErrorCode says why it failed, if it did.
+	CallID    string `json:"call_id,omitempty"`
+	ErrorCode string `json:"error_code,omitempty"`
+	// Author is the model that wrote an assistant message. Opaque data goes back to it alone.
+	Author string          `json:"author,omitempty"`
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+}
+
+// Text joins the text of all parts.
+func (m Message) Text() string {
+	texts := make([]string, 0, len(m.Parts))
+	for _, p := range m.Parts {
+		if p.Text != "" {
+			texts = append(texts, p.Text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+// ToolSpec describes a tool to a model.
+type ToolSpec struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}

@@ -1,0 +1,28 @@
+// Package testenv lets a test name a real part that it needs. Without the part the test is
+// skipped and says so; with CI=true it fails.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Need returns the path of a program on PATH.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		Missing(t, program)
+	}
+	return path
+}
+
+// Missing ends a test that cannot run without the named part.
+func Missing(t testing.TB, part string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("needs %s, which CI must provide", part)
+	}
+	t.Skipf("needs %s", part)
+}

@@ -1,0 +1,30 @@
+// Package textfile reads text as editors save it.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Reader decodes UTF-8, or the encoding that a byte-order mark names, and drops the mark.
+func Reader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Read returns the text of a file, which must not exceed limit bytes.
+func Read(path string, limit int64) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(Reader(file), limit+1))
+	if err == nil && int64(len(data)) > limit {
+		return "", fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
+	}
+	return string(data), err
+}
