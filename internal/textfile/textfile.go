@@ -1,10 +1,12 @@
-// Package textfile reads text as editors save it.
+// Package textfile reads text as editors save it, and replaces files whole.
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,4 +29,18 @@ func Read(path string, limit int64) (string, error) {
 		return "", fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
 	}
 	return string(data), err
+}
+
+// Replace writes a file so that a crash leaves either the old content or the new.
+func Replace(path string, data []byte, mode os.FileMode) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
 }

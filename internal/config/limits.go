@@ -1,0 +1,53 @@
+package config
+
+import (
+	"fmt"
+	"time"
+)
+
+// Limits are what the broker holds an agent to.
+type Limits struct {
+	RoundsPerTurn int   `toml:"rounds_per_turn"`
+	CallsPerRound int   `toml:"calls_per_round"`
+	TokensPerDay  int64 `toml:"tokens_per_day"`
+	// CostPerDay is in the currency of the model's prices. Zero is no cap on money.
+	CostPerDay      float64  `toml:"cost_per_day"`
+	TurnTimeout     Duration `toml:"turn_timeout"`
+	ToolTimeout     Duration `toml:"tool_timeout"`
+	ApprovalTimeout Duration `toml:"approval_timeout"`
+}
+
+var defaultLimits = Limits{
+	RoundsPerTurn:   25,
+	CallsPerRound:   16,
+	TokensPerDay:    5_000_000,
+	TurnTimeout:     Duration{30 * time.Minute},
+	ToolTimeout:     Duration{time.Minute},
+	ApprovalTimeout: Duration{10 * time.Minute},
+}
+
+// Duration is written as "90s" or "10m".
+type Duration struct{ time.Duration }
+
+// UnmarshalText parses a duration.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil {
+		return fmt.Errorf("%s is not a duration with a unit, such as \"90s\" or \"10m\"", text)
+	}
+	return nil
+}
+
+func (l *Limits) check(k *checker, model *Model) {
+	k.positive("limits.rounds_per_turn", int64(l.RoundsPerTurn))
+	k.positive("limits.calls_per_round", int64(l.CallsPerRound))
+	k.positive("limits.tokens_per_day", l.TokensPerDay)
+	k.positive("limits.turn_timeout", int64(l.TurnTimeout.Duration))
+	k.positive("limits.tool_timeout", int64(l.ToolTimeout.Duration))
+	k.positive("limits.approval_timeout", int64(l.ApprovalTimeout.Duration))
+	if !(l.CostPerDay >= 0) {
+		k.fail("limits.cost_per_day", "cannot be negative")
+	}
+	if l.CostPerDay > 0 && (model.InputPrice == 0 || model.OutputPrice == 0) {
+		k.fail("limits.cost_per_day", "needs model.input_price and model.output_price")
+	}
+}

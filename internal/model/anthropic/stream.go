@@ -1,0 +1,130 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"wintermute/internal/model"
+	"wintermute/internal/protocol"
+)
+
+type event struct {
+	Type    string `json:"type"`
+	Index   int    `json:"index"`
+	Block   block  `json:"content_block"`
+	Message struct {
+		Usage usage `json:"usage"`
+	} `json:"message"`
+	Delta struct {
+		Text        string `json:"text"`
+		PartialJSON string `json:"partial_json"`
+		Thinking    string `json:"thinking"`
+		Signature   string `json:"signature"`
+		StopReason  string `json:"stop_reason"`
+	} `json:"delta"`
+	Usage usage `json:"usage"`
+}
+
+// usage is cumulative, and Input leaves out what the cache read or wrote.
+type usage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+}
+
+type partialBlock struct {
+	block
+	body strings.Builder // the text, the thinking or the arguments
+}
+
+// assembly builds one response from the events of a stream.
+type assembly struct {
+	onText     func(string)
+	blocks     []*partialBlock
+	size       int
+	usage      usage
+	stopReason string
+	stopped    bool
+}
+
+func (a *assembly) add(data []byte) (end bool, err error) {
+	var e event
+	if err := json.Unmarshal(data, &e); err != nil {
+		return false, model.Malformed("%v", err)
+	}
+	switch e.Type { // the API may add types, and asks that unknown ones be ignored
+	case "error":
+		return false, model.StreamError(data)
+	case "message_start":
+		a.usage = e.Message.Usage
+	case "content_block_start":
+		if e.Index != len(a.blocks) {
+			return false, model.Malformed("block %d starts out of order", e.Index)
+		}
+		a.blocks = append(a.blocks, &partialBlock{block: e.Block})
+		a.size += len(data)
+		a.extend(e.Index, e.Block.Text, *cmp.Or(e.Block.Thinking, new(string)))
+	case "content_block_delta":
+		if e.Index < 0 || e.Index >= len(a.blocks) {
+			return false, model.Malformed("block %d never started", e.Index)
+		}
+		a.blocks[e.Index].Signature += e.Delta.Signature
+		a.size += len(e.Delta.Signature)
+		a.extend(e.Index, e.Delta.Text, e.Delta.Thinking+e.Delta.PartialJSON)
+	case "message_delta":
+		a.stopReason = cmp.Or(e.Delta.StopReason, a.stopReason)
+		was, now := a.usage, e.Usage
+		a.usage = usage{max(was.Input, now.Input), max(was.Output, now.Output),
+			max(was.CacheRead, now.CacheRead), max(was.CacheWrite, now.CacheWrite)}
+	case "message_stop":
+		a.stopped = true
+	}
+	if a.size > model.MaxReplyBytes || len(a.blocks) > model.MaxCalls {
+		return false, model.Malformed("it is larger than %d MiB or %d blocks", model.MaxReplyBytes>>20, model.MaxCalls)
+	}
+	return a.stopped, nil
+}
+
+func (a *assembly) extend(index int, text, other string) {
+	b := a.blocks[index]
+	if b.Type == "text" && text != "" {
+		b.body.WriteString(text)
+		a.onText(text)
+	} else {
+		b.body.WriteString(other)
+	}
+	a.size += len(text) + len(other)
+}
+
+func (a *assembly) finish() (resp model.Response, err error) {
+	if !a.stopped {
+		return resp, model.ErrCut
+	}
+	u := a.usage
+	resp.Usage = model.Usage{Input: u.Input + u.CacheRead + u.CacheWrite, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+	resp.Truncated = a.stopReason == "max_tokens" || a.stopReason == "model_context_window_exceeded"
+	resp.Declined = a.stopReason == "refusal"
+	var replay []block
+	thought := false
+	for _, b := range a.blocks {
+		switch body := b.body.String(); b.Type {
+		case "text":
+			if resp.Text += body; strings.TrimSpace(body) != "" {
+				replay = append(replay, block{Type: b.Type, Text: body})
+			}
+		case "tool_use":
+			resp.Calls = append(resp.Calls, protocol.ToolCall{ID: b.ID, Name: b.Name, Arguments: cmp.Or(body, string(b.Input))})
+			replay = append(replay, block{Type: b.Type})
+		case "thinking":
+			replay, thought = append(replay, block{Type: b.Type, Thinking: &body, Signature: b.Signature}), true
+		case "redacted_thinking":
+			replay, thought = append(replay, block{Type: b.Type, Data: b.Data}), true
+		}
+	}
+	if thought {
+		resp.Opaque, err = json.Marshal(replay)
+	}
+	return resp, err
+}

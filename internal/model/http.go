@@ -1,0 +1,127 @@
+package model
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tmaxmax/go-sse"
+)
+
+const (
+	// A stream repeats its framing around every few characters of text.
+	maxStreamBytes = 16 * MaxReplyBytes
+	// A local server may load the model and read a long prompt before its first byte.
+	stallTimeout = 10 * time.Minute
+)
+
+var errStalled error = &Error{Message: fmt.Sprintf("the model server sent nothing for %v", stallTimeout)}
+
+// Server is the HTTP side of a model API.
+type Server struct {
+	Client *http.Client
+	Header http.Header
+}
+
+// Get decodes the JSON at a URL.
+func (s Server) Get(ctx context.Context, url string, into any) error {
+	resp, err := s.do(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if err := json.NewDecoder(io.LimitReader(resp.Body, maxStreamBytes)).Decode(into); err != nil {
+		return Malformed("%v", err)
+	}
+	return nil
+}
+
+// Stream posts a request and passes the data of each event to handle, until that reports the
+// end or the stream ends. A server that answers with plain JSON makes one event.
+func (s Server) Stream(ctx context.Context, url string, request any, handle func(data []byte) (end bool, err error)) error {
+	var body bytes.Buffer
+	enc := json.NewEncoder(&body)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(request); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	defer stall.Stop()
+	resp, err := s.do(ctx, http.MethodPost, url, body.Bytes())
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	stream := io.LimitReader(resp.Body, maxStreamBytes)
+	switch kind := resp.Header.Get("Content-Type"); {
+	case strings.HasPrefix(kind, "text/html"):
+		return Malformed("it is a web page; check model.base_url, which often ends in /v1")
+	case strings.HasPrefix(kind, "application/json"):
+		data, err := io.ReadAll(stream)
+		if err != nil {
+			return causeOr(ctx, ErrCut)
+		}
+		_, err = handle(data)
+		return err
+	}
+	for event, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: MaxReplyBytes}) {
+		if err != nil {
+			return causeOr(ctx, ErrCut)
+		}
+		if stall.Reset(stallTimeout); event.Data == "" {
+			continue
+		}
+		end, err := handle([]byte(event.Data))
+		if err != nil {
+			return err
+		}
+		if end {
+			// Reading to the end lets the connection be used again.
+			stall.Reset(50 * time.Millisecond)
+			_, _ = io.Copy(io.Discard, stream)
+			break
+		}
+	}
+	return nil
+}
+
+func (s Server) do(ctx context.Context, method, url string, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header = s.Header.Clone()
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "wintermute")
+	resp, err := s.Client.Do(req)
+	if err != nil {
+		op, ok := errors.AsType[*net.OpError](err)
+		return nil, causeOr(ctx, &Error{
+			Message:   fmt.Sprintf("cannot reach the model server at %s: %s", req.URL.Host, clean(errors.Unwrap(err).Error())),
+			Transient: true, Unbilled: ok && op.Op == "dial",
+		})
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		text, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
+		return nil, statusError(resp, text)
+	}
+	return resp, nil
+}
+
+// causeOr prefers the reason why ctx ended to the error that its end provoked.
+func causeOr(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+package openai
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"wintermute/internal/model"
+	"wintermute/internal/protocol"
+)
+
+type chunk struct {
+	Choices []struct {
+		Delta        *delta `json:"delta"`
+		Message      *delta `json:"message"` // from a server that does not stream
+		FinishReason string `json:"finish_reason"`
+	} `json:"choices"`
+	Usage *struct {
+		Prompt     int64 `json:"prompt_tokens"`
+		Completion int64 `json:"completion_tokens"`
+		Total      int64 `json:"total_tokens"`
+		Details    struct {
+			Cached int64 `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
+	} `json:"usage"`
+	Error json.RawMessage `json:"error"`
+}
+
+type delta struct {
+	Content   string      `json:"content"`
+	Refusal   string      `json:"refusal"`
+	ToolCalls []callDelta `json:"tool_calls"`
+	reasoning
+}
+
+type callDelta struct {
+	Index    int    `json:"index"`
+	ID       string `json:"id"`
+	Function struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	} `json:"function"`
+	Extra json.RawMessage `json:"extra_content"`
+}
+
+type partialCall struct {
+	index     int
+	id, name  string
+	arguments []byte
+	extra     json.RawMessage
+}
+
+// assembly builds one response from the chunks of a stream.
+type assembly struct {
+	onText                     func(string)
+	text, thought, thoughtText strings.Builder
+	reasoning                  reasoning
+	calls                      []*partialCall
+	size                       int
+	finishReason               string
+	usage                      model.Usage
+}
+
+func (a *assembly) add(data []byte) (end bool, err error) {
+	if string(data) == "[DONE]" {
+		a.finishReason = cmp.Or(a.finishReason, "stop")
+		return true, nil
+	}
+	var c chunk
+	if err := json.Unmarshal(data, &c); err != nil {
+		return false, model.Malformed("%v", err)
+	}
+	if present(c.Error) {
+		return false, model.StreamError(data)
+	}
+	if u := c.Usage; u != nil {
+		// Gemini counts thinking in the total alone.
+		a.usage = model.Usage{Input: u.Prompt, Output: max(u.Completion, u.Total-u.Prompt), CacheRead: u.Details.Cached}
+	}
+	if len(c.Choices) == 0 {
+		return false, nil
+	}
+	choice := c.Choices[0]
+	a.finishReason = cmp.Or(choice.FinishReason, a.finishReason)
+	if d := cmp.Or(choice.Delta, choice.Message); d != nil {
+		a.addDelta(d, choice.Delta == nil)
+	}
+	if a.size+a.text.Len()+a.thought.Len()+a.thoughtText.Len() > model.MaxReplyBytes || len(a.calls) > model.MaxCalls {
+		return false, model.Malformed("it is larger than %d MiB or %d tool calls", model.MaxReplyBytes>>20, model.MaxCalls)
+	}
+	return false, nil
+}
+
+func (a *assembly) addDelta(d *delta, whole bool) {
+	if text := d.Content + d.Refusal; text != "" {
+		a.text.WriteString(text)
+		a.onText(text)
+	}
+	a.thought.WriteString(d.reasoning.Content)
+	a.thoughtText.WriteString(d.Text)
+	for _, detail := range d.Details {
+		a.reasoning.Details = append(a.reasoning.Details, detail)
+		a.size += len(detail)
+	}
+	if present(d.Extra) {
+		a.reasoning.Extra = d.Extra
+	}
+	for i, piece := range d.ToolCalls {
+		if whole {
+			piece.Index = i
+		}
+		arguments := piece.Function.Arguments // an object stays as it is
+		var text string
+		if json.Unmarshal(arguments, &text) == nil {
+			arguments = []byte(text)
+		}
+		call := a.callFor(piece, arguments)
+		call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
+		call.arguments = append(call.arguments, arguments...)
+		if present(piece.Extra) {
+			call.extra = piece.Extra
+		}
+		a.size += len(arguments) + len(piece.Extra) + len(piece.ID) + len(piece.Function.Name)
+	}
+}
+
+// callFor finds the call that a piece continues, or starts one. Some servers give every call
+// the same index or id, and some repeat the id and name on every piece.
+func (a *assembly) callFor(piece callDelta, arguments []byte) *partialCall {
+	for _, call := range slices.Backward(a.calls) {
+		if call.index != piece.Index || piece.ID != "" && call.id != "" && piece.ID != call.id {
+			continue
+		}
+		name := piece.Function.Name
+		if name == "" || call.name == "" {
+			return call
+		}
+		sameID := piece.ID != "" && piece.ID == call.id
+		opens := bytes.HasPrefix(bytes.TrimSpace(arguments), []byte("{")) || len(arguments) == 0 && !sameID
+		if name != call.name || opens && json.Valid(call.arguments) || len(call.arguments)+len(arguments) == 0 && !sameID {
+			break
+		}
+		return call
+	}
+	call := &partialCall{index: piece.Index}
+	a.calls = append(a.calls, call)
+	return call
+}
+
+func (a *assembly) finish() (model.Response, error) {
+	if a.finishReason == "" || a.finishReason == "error" {
+		return model.Response{}, model.ErrCut
+	}
+	resp := model.Response{
+		Text: a.text.String(), Usage: a.usage,
+		Truncated: a.finishReason == "length", Declined: a.finishReason == "content_filter",
+	}
+	for _, c := range a.calls {
+		resp.Calls = append(resp.Calls, protocol.ToolCall{ID: c.id, Name: c.name, Arguments: string(c.arguments), Opaque: c.extra})
+	}
+	a.reasoning.Content, a.reasoning.Text = a.thought.String(), a.thoughtText.String()
+	a.reasoning.Details = joinDetails(a.reasoning.Details)
+	opaque, err := json.Marshal(a.reasoning)
+	if len(opaque) > len("{}") {
+		resp.Opaque = opaque
+	}
+	return resp, err
+}
+
+// joinDetails puts back together the reasoning blocks that OpenRouter streams in pieces:
+// a signature holds only for the whole text.
+func joinDetails(pieces []json.RawMessage) []json.RawMessage {
+	var blocks []map[string]any
+	for _, raw := range pieces {
+		var piece map[string]any
+		if json.Unmarshal(raw, &piece) != nil || piece == nil {
+			continue
+		}
+		kind, _ := piece["type"].(string)
+		field := strings.TrimPrefix(kind, "reasoning.")
+		index, _ := piece["index"].(float64)
+		if n := len(blocks); n > 0 && (field == "text" || field == "summary") && blocks[n-1]["type"] == kind {
+			last := blocks[n-1]
+			if lastIndex, _ := last["index"].(float64); lastIndex == index {
+				before, _ := last[field].(string)
+				more, _ := piece[field].(string)
+				for key, value := range piece {
+					if value != nil && value != "" {
+						last[key] = value
+					}
+				}
+				last[field] = before + more
+				continue
+			}
+		}
+		blocks = append(blocks, piece)
+	}
+	joined := make([]json.RawMessage, len(blocks))
+	for i, block := range blocks {
+		joined[i], _ = json.Marshal(block) // it was decoded from JSON
+	}
+	return joined
+}
+
+func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+)
+
+// LockID names a lock that processes of one store share.
+type LockID int64
+
+// The locks. Each conversation has one more.
+const (
+	LockSetup LockID = iota
+	LockDaemon
+	firstConversationLock LockID = 16
+)
+
+// ConversationLock is held for the length of a turn.
+func ConversationLock(id int64) LockID { return firstConversationLock + LockID(id) }
+
+// Lock waits until no other process holds the lock, and takes it. The kernel frees it when
+// the holder dies. It does not exclude other goroutines of this process.
+func (s *Store) Lock(ctx context.Context, id LockID) (unlock func(), err error) {
+	set := func(kind int16) error {
+		return syscall.FcntlFlock(s.locks.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: kind, Start: int64(id), Len: 1})
+	}
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		err := set(syscall.F_WRLCK)
+		if err == nil {
+			return func() { _ = set(syscall.F_UNLCK) }, nil
+		}
+		if !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EACCES) {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}

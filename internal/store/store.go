@@ -1,0 +1,128 @@
+// Package store keeps all lasting state in one SQLite file, which several processes may share.
+//
+// A committed transaction survives the death of any process at any moment. After a power
+// cut the file is intact, but may lack the last transactions unless Sync followed them.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// Store is an open database.
+type Store struct {
+	path  string
+	db    *sql.DB
+	locks *os.File
+
+	mu sync.Mutex // one transaction at a time
+	tx Tx
+}
+
+// Open opens the database at path, creating and migrating it as needed.
+func Open(path string) (*Store, error) {
+	s := &Store{path: path}
+	if err := s.open(); err != nil {
+		_ = s.Close()
+		return nil, fmt.Errorf("cannot open the store %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func (s *Store) open() (err error) {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	if s.locks, err = os.OpenFile(s.path+".lock", os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	// SQLite's busy timeout does not cover the switch of a new file to write-ahead logging.
+	unlock, err := s.Lock(context.Background(), LockSetup)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// SQLite would create a file that everyone can read.
+	if file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	} else if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	dsn := url.URL{Scheme: "file", OmitHost: true, Path: s.path, RawQuery: url.Values{"_pragma": {
+		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(NORMAL)", "temp_store(MEMORY)",
+	}}.Encode()}
+	if s.db, err = sql.Open("sqlite", dsn.String()); err != nil {
+		return err
+	}
+	conn, err := s.db.Conn(context.Background())
+	if err != nil {
+		return err
+	}
+	s.tx = Tx{conn: conn, prepared: map[string]*sql.Stmt{}}
+	return s.migrate()
+}
+
+// Path is the database file.
+func (s *Store) Path() string { return s.path }
+
+// Close releases the database. Later transactions fail.
+func (s *Store) Close() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stmt := range s.tx.prepared {
+		_ = stmt.Close()
+	}
+	if s.tx.conn != nil {
+		_ = s.tx.conn.Close()
+	}
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	if s.locks != nil {
+		_ = s.locks.Close()
+	}
+	return err
+}
+
+// Update runs fn in a transaction that excludes every other writer, and commits unless fn fails.
+func (s *Store) Update(fn func(*Tx) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.tx.exec("BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	err := fn(&s.tx)
+	if err == nil {
+		err = s.tx.exec("COMMIT")
+	}
+	if err != nil {
+		_ = s.tx.exec("ROLLBACK") // SQLite has rolled back already if the disk was full
+	}
+	return err
+}
+
+// Read returns what fn reads. Each statement in fn sees the latest commit.
+func Read[T any](s *Store, fn func(*Tx) (T, error)) (T, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return fn(&s.tx)
+}
+
+// Sync makes every commit so far survive a power cut.
+func (s *Store) Sync() error {
+	wal, err := os.OpenFile(s.path+"-wal", os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer wal.Close()
+	return wal.Sync()
+}
