@@ -26,6 +26,9 @@ const (
 	Break Kind = "break"
 )
 
+// Kinds lists every kind.
+var Kinds = []Kind{ModelCall, ModelResult, ToolCall, ToolResult, Approval, Violation, OwnerAction, Break}
+
 // Record is one entry of the log.
 type Record struct {
 	Seq          int64     `json:"seq"`

@@ -22,17 +22,9 @@ var (
 // Plus returns the sum of two sizes.
 func (s Size) Plus(other Size) Size { return Size{s.Likely + other.Likely, s.Most + other.Most} }
 
-// TextSize estimates 3.5 ASCII characters to a token, and one token for any other character.
+// TextSize measures a text.
 func TextSize[T ~string | ~[]byte](text T) Size {
-	sevenths := 0
-	for i := range len(text) {
-		if b := text[i]; b < 0x80 {
-			sevenths += 2
-		} else if b >= 0xc0 {
-			sevenths += 7
-		}
-	}
-	return Size{Likely: (sevenths + 6) / 7, Most: len(text)}
+	return Size{Likely: protocol.Tokens(text), Most: len(text)}
 }
 
 // MessageSize measures a message.

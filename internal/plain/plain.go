@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -13,7 +14,7 @@ import (
 // override text direction or carry hidden tags. Joiners stay, since scripts and emoji need them.
 func Text(s string) string {
 	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || reorders(r) || isTag(r)) {
+		if r != '\n' && r != '\t' && acts(r) {
 			return -1
 		}
 		return r
@@ -63,3 +64,21 @@ func invisible(r rune) bool {
 	return !unicode.IsPrint(r) || r == brailleBlank ||
 		unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
+
+// JSON escapes, in encoded JSON, what Text would drop. The value stays the same.
+func JSON(encoded string) string {
+	var out strings.Builder
+	start := 0
+	for i, r := range encoded {
+		if r >= 0x7f && acts(r) {
+			out.WriteString(encoded[start:i])
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&out, `\u%04x`, unit)
+			}
+			start = i + utf8.RuneLen(r)
+		}
+	}
+	return out.String() + encoded[start:]
+}
+
+func acts(r rune) bool { return unicode.IsControl(r) || reorders(r) || isTag(r) }

@@ -65,6 +65,11 @@ func (tx *Tx) Append(conversation int64, m *protocol.Message) error {
 	if err != nil {
 		return err
 	}
+	if m.Role == protocol.User {
+		if err := tx.exec("UPDATE conversations SET updated = ? WHERE id = ?", m.Time.UnixMilli(), conversation); err != nil {
+			return err
+		}
+	}
 	parts := slices.Clone(m.Parts)
 	for _, call := range m.Calls {
 		parts = append(parts, protocol.Part{Origin: protocol.Model, Text: argumentText(call.Arguments)})

@@ -25,6 +25,9 @@ import (
 type Connector struct {
 	Name  string
 	Tools []Tool
+	// Briefing, if set, returns text for the system prompt of each agent that holds the
+	// connector. It should change rarely, since each change costs a miss in the prompt cache.
+	Briefing func() (string, error)
 }
 
 // Step is one action, not yet taken.
@@ -40,7 +43,20 @@ type Step struct {
 	Reads string
 	// Timeout replaces the default deadline of a tool. The turn's deadline still holds.
 	Timeout time.Duration
-	Run     func(context.Context) (Result, error)
+	// Quota, if set, is a daily cap that each run of this step counts against.
+	Quota *Quota
+	// Exclusive keeps a Read or Fetch from running beside other calls. Other kinds never do.
+	Exclusive bool
+	Run       func(context.Context) (Result, error)
+}
+
+// Quota is a cap on how often something happens in a day.
+type Quota struct {
+	// Meter names what is counted, as a plural such as "searches".
+	Meter  string
+	PerDay int64
+	// Setting is the configuration key that raises the cap, if there is one.
+	Setting string
 }
 
 // Detail is one labelled text on an approval card.
@@ -59,6 +75,8 @@ type Result struct {
 	Changed string
 	// Kept describes a Keep action for the line under the reply.
 	Kept *Kept
+	// EndsTurn ends the turn after this round, with no further reply from the model.
+	EndsTurn bool
 }
 
 // Kept is a small change that the owner is shown and can undo.
