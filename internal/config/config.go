@@ -111,3 +111,8 @@ func (c *Config) check(k *checker) {
 		c.Workspaces[name] = dir
 	}
 }
+
+// Private lists the paths that no agent may read: the product's own folders and every secret file.
+func (c *Config) Private() []string {
+	return append([]string{c.Home.ConfigDir, c.Home.StateDir}, c.SecretFiles...)
+}

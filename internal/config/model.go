@@ -15,6 +15,9 @@ const (
 	Anthropic = "anthropic"
 )
 
+// MinContext is the smallest context, in tokens, that holds the tools and a question.
+const MinContext = 2048
+
 // Model is a model and the server that runs it.
 type Model struct {
 	API     string `toml:"api"`
@@ -104,8 +107,8 @@ func (m *Model) check(k *checker, key string) {
 	m.ContextTokens = cmp.Or(m.ContextTokens, 128_000)
 	m.ReplyTokens = cmp.Or(m.ReplyTokens, 8192)
 	k.positive(key+".reply_tokens", int64(m.ReplyTokens))
-	if m.ContextTokens < 2048 {
-		k.fail(key+".context_tokens", "must be at least 2048")
+	if m.ContextTokens < MinContext {
+		k.fail(key+".context_tokens", "must be at least %d", MinContext)
 	}
 	m.CachedPrice = cmp.Or(m.CachedPrice, m.InputPrice)
 	if !(min(m.InputPrice, m.OutputPrice, m.CachedPrice) >= 0) {

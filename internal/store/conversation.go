@@ -149,3 +149,10 @@ func (tx *Tx) Messages(conversation, after, before int64, limit int) ([]protocol
 func (tx *Tx) LinkOrigin(conversation int64, url string) (protocol.Origin, error) {
 	return first(tx, column[protocol.Origin], "SELECT origin FROM links WHERE conversation = ? AND url = ?", conversation, url)
 }
+
+// RecentPrompts returns, oldest first, the user messages among the last messages of all
+// conversations whose name starts with prefix.
+func (tx *Tx) RecentPrompts(prefix string) ([]protocol.Message, error) {
+	return all(tx, messageFields, `SELECT m.id, m.time, m.body FROM messages m JOIN conversations c ON c.id = m.conversation
+		WHERE m.id > (SELECT max(id) - 2000 FROM messages) AND instr(c.name, ?) = 1 AND m.body LIKE '{"role":"user"%' ORDER BY m.id`, prefix)
+}

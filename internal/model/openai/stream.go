@@ -129,18 +129,19 @@ func (a *assembly) addDelta(d *delta, whole bool) {
 // callFor finds the call that a piece continues, or starts one. Some servers give every call
 // the same index or id, and some repeat the id and name on every piece.
 func (a *assembly) callFor(piece callDelta, arguments []byte) *partialCall {
+	name, id := piece.Function.Name, piece.ID
+	opens := bytes.HasPrefix(bytes.TrimSpace(arguments), []byte("{"))
 	for _, call := range slices.Backward(a.calls) {
-		if call.index != piece.Index || piece.ID != "" && call.id != "" && piece.ID != call.id {
+		if call.index != piece.Index || id != "" && call.id != "" && id != call.id {
 			continue
 		}
-		name := piece.Function.Name
-		if name == "" || call.name == "" {
-			return call
-		}
-		sameID := piece.ID != "" && piece.ID == call.id
-		opens := bytes.HasPrefix(bytes.TrimSpace(arguments), []byte("{")) || len(arguments) == 0 && !sameID
-		if name != call.name || opens && json.Valid(call.arguments) || len(call.arguments)+len(arguments) == 0 && !sameID {
-			break
+		renamed := name != "" && call.name != "" && name != call.name
+		// Without an id, a name with no arguments can only announce a call.
+		announced := name != "" && call.name != "" && id == "" && len(arguments) == 0
+		if renamed || announced || opens && json.Valid(call.arguments) {
+			next := &partialCall{index: piece.Index, name: cmp.Or(name, call.name)}
+			a.calls = append(a.calls, next)
+			return next
 		}
 		return call
 	}
