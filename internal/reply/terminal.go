@@ -1,0 +1,121 @@
+package reply
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+const (
+	defaultWidth = 80
+	minWidth     = 12
+)
+
+// Terminal returns the reply with ANSI styles, in lines of at most width cells (80 if width
+// is not positive) and with no final newline. It uses only the terminal's own sixteen colours.
+// Each line resets its styles, and a known link stays clickable where it is wrapped.
+func (r *Reply) Terminal(width int) string {
+	if width <= 0 {
+		width = defaultWidth
+	}
+	var out strings.Builder
+	for i, l := range terminalBlocks(r.blocks, max(width, minWidth), false) {
+		if i > 0 {
+			out.WriteByte('\n')
+		}
+		for len(l) > 0 {
+			n := 1
+			for n < len(l) && l[n].with("") == l[0].with("") {
+				n++
+			}
+			out.WriteString(paint(l[0].with(textOf(l[:n]))))
+			l = l[n:]
+		}
+	}
+	return out.String()
+}
+
+func paint(s span) string {
+	var sgr ansi.Style
+	for i, code := range [...]string{"1", "3", "9", "2", "35"} { // in the order of the style bits
+		if s.style&(1<<i) != 0 {
+			sgr = append(sgr, code)
+		}
+	}
+	switch {
+	case s.href != "":
+		return ansi.SetHyperlink(s.href) + sgr.Underline(true).Styled(s.text) + ansi.ResetHyperlink()
+	case s.code:
+		sgr = sgr.ForegroundColor(ansi.Cyan)
+	}
+	return sgr.Styled(s.text)
+}
+
+func forTerminal(spans []span) []span { return defang(spans, false) }
+
+func terminalBlocks(blocks []block, width int, tight bool) []line {
+	var out []line
+	for i, b := range blocks {
+		if i > 0 && !tight {
+			out = append(out, nil)
+		}
+		out = append(out, terminalBlock(b, width)...)
+	}
+	return out
+}
+
+func terminalBlock(b block, width int) []line {
+	switch b.kind {
+	case heading:
+		if b.level <= 2 {
+			return wrap(styled(forTerminal(b.spans), bold|accent), width)
+		}
+		return wrap(styled(forTerminal(b.spans), bold), width)
+	case codeBlock:
+		w := wrapper{width: width}
+		for text := range strings.SplitSeq(strings.ReplaceAll(b.code, "\t", "    "), "\n") {
+			w.newLine()
+			if code := line(forTerminal([]span{{text: text, code: true}})); code.width() <= width {
+				w.add(0, code...)
+			} else {
+				w.addBroken(code)
+			}
+		}
+		return w.lines
+	case rule:
+		return []line{{{text: strings.Repeat("─", min(width, defaultWidth)), style: faint}}}
+	case quote:
+		bar := span{text: "│ ", style: faint}
+		return hang(b.children, width, false, bar, bar)
+	case list:
+		var out []line
+		for i, it := range b.items {
+			if i > 0 && !b.tight {
+				out = append(out, nil)
+			}
+			out = append(out, hang(it.blocks, width, b.tight, span{text: bullet(it)}, spaces(len(it.marker)+1))...)
+		}
+		return out
+	case table:
+		return layoutTable(b, width, forTerminal)
+	default:
+		return wrap(forTerminal(b.spans), width)
+	}
+}
+
+func bullet(it item) string { return strings.Replace(it.marker, "-", "•", 1) + " " }
+
+// hang sets blocks behind a prefix. Where that leaves too little room, it stops indenting.
+func hang(blocks []block, width int, tight bool, first, rest span) []line {
+	inner := width - ansi.StringWidth(first.text)
+	if inner < minWidth/2 {
+		return terminalBlocks(blocks, width, tight)
+	}
+	lines := terminalBlocks(blocks, inner, tight)
+	for i := range lines {
+		lines[i] = slices.Insert(lines[i], 0, first)
+		first = rest
+	}
+	return lines
+}
