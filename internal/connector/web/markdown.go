@@ -1,0 +1,144 @@
+package web
+
+import (
+	"bytes"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	readability "codeberg.org/readeck/go-readability/v2"
+	"github.com/JohannesKaufmann/dom"
+	htmlconv "github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+	"golang.org/x/net/html/charset"
+)
+
+// This file runs only in the confined child.
+
+// A page with more elements is a reference or a listing, not an article among clutter,
+// and looking for one would take most of the time.
+const maxArticleElements = 20_000
+
+// toMarkdown returns the title and main content of a page.
+func toMarkdown(d download) (string, error) {
+	body := d.body
+	// The library guesses windows-1252 for a page that names no encoding and starts in ASCII.
+	if encoding, name, certain := charset.DetermineEncoding(body, d.ContentType); certain || name != "windows-1252" || !utf8.Valid(body) {
+		var err error
+		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
+			return "", err
+		}
+	}
+	doc, err := html.ParseWithOptions(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))), html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return "", err
+	}
+	address, err := url.Parse(d.URL)
+	if err != nil {
+		return "", err
+	}
+	p := page{address: address, base: address}
+	p.clean(doc)
+	markdown, err := htmlconv.NewConverter(
+		htmlconv.WithEscapeMode(htmlconv.EscapeModeDisabled), // a model reads it, and quotes it
+		htmlconv.WithPlugins(base.NewBasePlugin(), strikethrough.NewStrikethroughPlugin(),
+			commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false), commonmark.WithHorizontalRule("---"),
+				commonmark.WithLinkEmptyHrefBehavior(commonmark.LinkBehaviorSkip), commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip)),
+			table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
+				table.WithNewlineBehavior(table.NewlineBehaviorPreserve), table.WithHeaderPromotion(true))),
+	).ConvertNode(p.mainContent(doc))
+	if text := string(markdown); p.title == "" || strings.HasPrefix(text, "# "+p.title) {
+		return text, err
+	}
+	return strings.TrimSpace("# " + p.title + "\n\n" + string(markdown)), err
+}
+
+type page struct {
+	address, base *url.URL
+	title         string
+	elements      int
+	// furniture is what surrounds the content: menus and footers.
+	furniture []*html.Node
+}
+
+// clean removes what a reader does not see, puts an image's description in its place,
+// and makes links absolute.
+func (p *page) clean(parent *html.Node) {
+	for n, next := parent.FirstChild, (*html.Node)(nil); n != nil; n = next {
+		if next = n.NextSibling; n.Type != html.ElementNode {
+			continue
+		}
+		p.elements++
+		switch n.DataAtom {
+		case atom.Script, atom.Style, atom.Svg, atom.Template, atom.Iframe, atom.Select:
+			parent.RemoveChild(n)
+			continue
+		case atom.Title:
+			if p.title == "" {
+				p.title = strings.Join(strings.Fields(dom.CollectText(n)), " ")
+			}
+		case atom.Base:
+			if base, err := p.address.Parse(dom.GetAttributeOr(n, "href", "")); err == nil {
+				p.base = base
+			}
+		case atom.Img:
+			n.Type, n.Data, n.DataAtom, n.Attr = html.TextNode, dom.GetAttributeOr(n, "alt", ""), 0, nil
+		case atom.A:
+			p.resolve(n)
+		case atom.Nav, atom.Footer:
+			p.furniture = append(p.furniture, n)
+		}
+		p.clean(n)
+	}
+}
+
+// resolve keeps only links to other web pages. One to this page would repeat the model's URL as outside text.
+func (p *page) resolve(a *html.Node) {
+	href := strings.TrimSpace(dom.GetAttributeOr(a, "href", ""))
+	a.Attr = nil
+	target, err := p.base.Parse(href)
+	if err != nil || target.Scheme != "http" && target.Scheme != "https" && target.Scheme != "mailto" {
+		return
+	}
+	if target.Fragment = ""; *target != *p.address && href != "" && href[0] != '#' {
+		a.Attr = []html.Attribute{{Key: "href", Val: target.String()}}
+	}
+}
+
+// mainContent returns the article, unless that is missing or only a small part of the text,
+// as on a front page. Then it returns the whole body, less its furniture if anything else is there.
+func (p *page) mainContent(doc *html.Node) *html.Node {
+	content := textLength(doc) - len(p.title)
+	for _, n := range p.furniture {
+		content -= textLength(n)
+	}
+	if content <= 0 {
+		return doc
+	}
+	for _, n := range p.furniture {
+		n.Parent.RemoveChild(n)
+	}
+	if p.elements > maxArticleElements {
+		return doc
+	}
+	parser := readability.NewParser()
+	parser.KeepClasses = true // they name the language of a code block
+	if article, err := parser.ParseDocument(doc, p.base); err == nil && article.Node != nil && textLength(article.Node) >= content/3 {
+		return article.Node
+	}
+	return doc
+}
+
+func textLength(root *html.Node) (length int) {
+	for n := range root.Descendants() {
+		if n.Type == html.TextNode {
+			length += len(strings.TrimSpace(n.Data))
+		}
+	}
+	return length
+}

@@ -1,0 +1,326 @@
+package web
+
+import (
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"wintermute/internal/egress"
+	"wintermute/internal/link"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/sandbox"
+	"wintermute/internal/tool"
+)
+
+// rogues are parsers that a page has taken over.
+var rogues = []sandbox.Role{
+	{Name: "silent", Memory: 1 << 28, Main: func(io.ReadWriter) error { time.Sleep(time.Hour); return nil }},
+	{Name: "huge", Memory: 1 << 28, Main: func(p io.ReadWriter) error { _, err := p.Write([]byte("\xff\xff\xff\xff")); return err }},
+	{Name: "dies", Memory: 1 << 28, Main: func(io.ReadWriter) error { return io.EOF }},
+}
+
+func TestMain(m *testing.M) {
+	sandbox.RunIfChild(append(rogues, ParserRole)...)
+	os.Exit(m.Run())
+}
+
+// site is one loopback server that stands for every host: its dialer connects to nothing else.
+type site struct {
+	server *httptest.Server
+	fetch  tool.Tool
+	turn   *tool.Turn
+	grants policy.Grants
+
+	mu       sync.Mutex
+	requests []string
+}
+
+func (*site) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
+	if host == "private.test" {
+		return []netip.Addr{netip.MustParseAddr("10.0.0.1")}, nil
+	}
+	return []netip.Addr{netip.MustParseAddr("93.184.0.1")}, nil
+}
+
+func (s *site) DialContext(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, s.server.Listener.Addr().String())
+}
+
+func newSite(t testing.TB, ownerText string, handler http.HandlerFunc) *site {
+	s := &site{grants: policy.Grants{Hosts: []string{"a.test"}}}
+	s.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		s.requests = append(s.requests, r.Host+r.RequestURI+r.Header.Get("Cookie")+r.Header.Get("Referer"))
+		s.mu.Unlock()
+		if to := r.URL.Query().Get("to"); to != "" {
+			w.Header().Set("Set-Cookie", "id=1")
+			w.Header().Set("Location", to)
+			w.WriteHeader(http.StatusFound)
+			return
+		}
+		handler(w, r)
+	}))
+	t.Cleanup(s.server.Close)
+	guard, err := egress.NewGuard(egress.Options{Resolver: s, Dialer: s})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.fetch = New(guard).Tools[0]
+	s.turn = &tool.Turn{Class: policy.Assistant, ResultBytes: 4000, LinkOrigin: func(url string) protocol.Origin {
+		if slices.Contains(link.Find(ownerText), url) {
+			return protocol.Owner
+		}
+		return ""
+	}}
+	return s
+}
+
+func serve(contentType, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header()["Content-Type"] = []string{contentType}
+		_, _ = io.WriteString(w, body)
+	}
+}
+
+var errAsks = errors.New("the policy asks")
+
+func (s *site) plan(url string, page int) (tool.Step, error) {
+	args, _ := json.Marshal(arguments{url, page})
+	return s.fetch.Plan(s.turn, args)
+}
+
+// call does what the gate does, with no one to ask.
+func (s *site) call(url string, page int) (result tool.Result, err error) {
+	step, err := s.plan(url, page)
+	for next := &step; err == nil && next != nil; next = result.Next {
+		if policy.Decide(s.turn.Class, next.Action, s.grants) != policy.Allow {
+			return result, errAsks
+		}
+		result, err = next.Run(context.Background())
+	}
+	return result, err
+}
+
+func (s *site) text(t testing.TB, url string) string {
+	t.Helper()
+	result, err := s.call(url, 0)
+	if err != nil || result.Parts[0].Origin != protocol.Outside {
+		t.Fatalf("%s: %+v, %v", url, result, err)
+	}
+	return result.Parts[0].Text
+}
+
+const sentence = "Tides rise and fall twice a day, because the moon pulls on the oceans, and the earth turns beneath them. "
+
+func TestArticleBecomesMarkdown(t *testing.T) {
+	got := newSite(t, "", serve("text/html", `<title>Tides</title><nav><a href="/">Menu</a></nav><div class="sidebar">Advert</div>
+		<article><h2>Causes</h2><p>`+strings.Repeat(sentence, 8)+`<a href="../moon_1">The moon</a> <a href="#top">top</a> <a href="?q=mine">self</a>
+		<img src="/pixel" alt="A chart"></p><pre><code class="language-go">a &lt; b</code></pre><script>hidden()</script>
+		<table><tr><th>Port<th>Range<tr><td>Brest<td>7 m</table></article><footer>Imprint</footer>`)).text(t, "http://a.test/sea/tides?q=mine")
+	for _, want := range []string{"# Tides\n", "## Causes", "[The moon](http://a.test/moon_1) top self A chart", "```go\na < b\n```", "| Brest | 7 m |"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
+	for _, unwanted := range []string{"Menu", "Advert", "Imprint", "hidden", "pixel", "mine"} {
+		if strings.Contains(got, unwanted) {
+			t.Errorf("%q in\n%s", unwanted, got)
+		}
+	}
+}
+
+func TestPageWithNoArticleIsKeptWhole(t *testing.T) {
+	page := "<div><p>" + strings.Repeat(sentence, 6) + "</p></div><div class=sidebar><ul>" +
+		strings.Repeat(`<li><a href="/s">A headline of the day's news</a>`, 60) + "</ul></div>"
+	if got := newSite(t, "", serve("text/html", page)).text(t, "http://a.test"); !strings.Contains(got, "- [A headline") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestBodiesBecomeCorrectText(t *testing.T) {
+	for _, c := range []struct{ contentType, body, want string }{
+		{"text/html", "<meta charset=Shift_JIS><p>\x93\xfa\x96\x7b\x8c\xea", "日本語"},
+		{"text/html", "<meta http-equiv=Content-Type content='text/html; charset=windows-1252'><p>\x93caf\xe9\x94", "“café”"},
+		{"text/html", "<!--" + strings.Repeat("-x", 600) + "--><p>café", "café"},
+		{"text/html", "\xff\xfe<\x00p\x00>\x00h\x00i\x00", "hi"},
+		{"text/html", "<nav>Only a menu</nav>", "Only a menu"},
+		{"", "<html><p>a&#27;b", "ab"},
+		{"application/ld+json", `{"a": "<b>é</b>"}`, `{"a": "<b>é</b>"}`},
+		{"text/plain; charset=iso-8859-1", "caf\xe9", "café"},
+		{"text/plain", "\ufeffBMW\n", "BMW\n"},
+		{"application/octet-stream", "plain", "plain"},
+	} {
+		if got := newSite(t, "", serve(c.contentType, c.body)).text(t, "http://a.test"); got != c.want {
+			t.Errorf("%q as %s: got %q, want %q", c.body, c.contentType, got, c.want)
+		}
+	}
+}
+
+func TestBinaryIsRefusedByType(t *testing.T) {
+	for _, c := range []struct{ contentType, body, want string }{
+		{"application/pdf", "%PDF-1.7", "application/pdf"},
+		{"text/html", "%PDF-1.7", "application/pdf"},
+		{"image/jpeg", "text", "image/jpeg"},
+		{"text/plain", "\x89PNG\r\n\x1a\n\x00\x00", "image/png"},
+		{"", "\x00\x01\x02", "application/octet-stream"},
+	} {
+		_, err := newSite(t, "", serve(c.contentType, c.body)).call("http://a.test", 0)
+		if !refusal.Is(err, refusal.UnsupportedType) || !strings.Contains(refusal.From(err).Text, c.want) {
+			t.Errorf("%q as %s: %v", c.body, c.contentType, err)
+		}
+	}
+}
+
+func TestGzipIsDecodedUpToTheCap(t *testing.T) {
+	s := newSite(t, "", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/plain")
+		w.Header().Set("Content-Encoding", "gzip")
+		z := gzip.NewWriter(w)
+		defer z.Close()
+		_, err := io.WriteString(z, "hello")
+		zeros := make([]byte, 1<<20)
+		for i := 0; r.URL.Path == "/gigabyte" && i < 1024 && err == nil; i++ {
+			_, _ = z.Write(zeros)
+			err = errors.Join(z.Flush(), http.NewResponseController(w).Flush())
+		}
+	})
+	if got := s.text(t, "http://a.test/"); got != "hello" {
+		t.Errorf("got %q", got)
+	}
+	if _, err := s.call("http://a.test/gigabyte", 0); !refusal.Is(err, refusal.LimitReached) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRedirects(t *testing.T) {
+	s := newSite(t, "see http://typed.test/?to=http://b.test/x and http://typed.test/?to=http://private.test/.", serve("text/plain", "arrived"))
+	result, err := s.call("HTTP://Typed.test:80/?to=http://b.test/x#secret", 0)
+	if err != nil || len(result.Parts) != 2 || result.Parts[0].Text != "arrived" ||
+		result.Parts[1].Origin != protocol.Model || !strings.Contains(result.Parts[1].Text, "http://b.test/x") {
+		t.Errorf("typed link: %+v, %v", result, err)
+	}
+	for range 2 { // the second time from the cache
+		if _, err := s.call("http://a.test/?to=http://c.test/", 0); !errors.Is(err, errAsks) {
+			t.Errorf("composed URL: %v", err)
+		}
+	}
+	for _, url := range []string{"http://typed.test/?to=http://private.test/", "http://a.test/?to=http://169.254.169.254/", "http://a.test/?to=file:///etc/passwd"} {
+		if _, err := s.call(url, 0); !refusal.Is(err, refusal.AddressRefused) {
+			t.Errorf("%s: %v", url, err)
+		}
+	}
+	if _, err := s.call("http://a.test/?to=%23loop", 0); !refusal.Is(err, refusal.LimitReached) {
+		t.Errorf("loop: %v", err)
+	}
+	want := strings.Fields(`typed.test/?to=http://b.test/x b.test/x a.test/?to=http://c.test/ typed.test/?to=http://private.test/
+		a.test/?to=http://169.254.169.254/ a.test/?to=file:///etc/passwd a.test/?to=%23loop`)
+	if !slices.Equal(s.requests, want) {
+		t.Errorf("requests: %q", s.requests)
+	}
+}
+
+func TestPlanning(t *testing.T) {
+	s := newSite(t, "see https://example.org/a_(b). Or example.org/page", nil)
+	for url, typed := range map[string]bool{"https://example.org/a_(b)": true, "example.org/page": true, "example.org/page?x": false} {
+		step, err := s.plan(url, 0)
+		want := policy.Action{Kind: policy.Fetch, Host: "example.org", Port: "443", Typed: typed}
+		if err != nil || step.Action != want || step.Summary == "" || step.Warning == "" {
+			t.Errorf("%s: %+v, %v", url, step, err)
+		}
+	}
+	if _, err := s.plan("http://0x7f.1/", 0); !refusal.Is(err, refusal.AddressRefused) || len(s.requests) > 0 {
+		t.Errorf("got %v after requests %v", err, s.requests)
+	}
+}
+
+func TestURLIsRequestedOnceInATurn(t *testing.T) {
+	for _, status := range []int{http.StatusOK, http.StatusServiceUnavailable} {
+		s := newSite(t, "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		var steps []tool.Step
+		for range 8 {
+			step, _ := s.plan("http://a.test/", 0)
+			steps = append(steps, step)
+		}
+		var wg sync.WaitGroup
+		for _, step := range steps {
+			wg.Go(func() {
+				if _, err := step.Run(t.Context()); (err == nil) != (status == http.StatusOK) {
+					t.Errorf("status %d: %v", status, err)
+				}
+			})
+		}
+		wg.Wait()
+		if later, _ := s.plan("http://A.test#again", 0); later.Action.Kind != policy.Read || len(s.requests) != 1 {
+			t.Errorf("status %d: %d requests, then %v", status, len(s.requests), later.Action)
+		}
+	}
+}
+
+func TestPagesFitAndLoseNothing(t *testing.T) {
+	body := strings.Repeat(sentence+"\n\n", 100) + strings.Repeat("語", 5000)
+	s := newSite(t, "", serve("text/plain", body))
+	var whole string
+	for page := 1; ; page++ {
+		result, err := s.call("http://a.test/?to=/"+strings.Repeat("long", 500), page)
+		if refusal.Is(err, refusal.InvalidArguments) {
+			break
+		}
+		if text := (protocol.Message{Parts: result.Parts}).Text(); err != nil || len(text) > s.turn.ResultBytes ||
+			!strings.Contains(text, fmt.Sprintf("Page %d of", page)) {
+			t.Fatalf("page %d: %d bytes, %v", page, len(text), err)
+		}
+		whole += result.Parts[0].Text
+	}
+	if whole != body || len(s.requests) != 2 {
+		t.Errorf("%d of %d bytes, in %d requests", len(whole), len(body), len(s.requests))
+	}
+}
+
+func TestParserThatMisbehavesIsRefused(t *testing.T) {
+	for _, role := range rogues {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		if _, err := parseIn(ctx, role, download{}); !refusal.Is(err, refusal.LimitReached) {
+			t.Errorf("%s: %v", role.Name, err)
+		}
+		cancel()
+	}
+	if _, err := newSite(t, "", serve("text/html", strings.Repeat("<div>", 100_000))).call("http://a.test", 0); !refusal.Is(err, refusal.LimitReached) {
+		t.Errorf("deep nesting: %v", err)
+	}
+}
+
+func section(i int) string {
+	return fmt.Sprintf(`<div class="s"><h2>Part %d</h2><p>%s<a href="/p/%[1]d">more</a> <em>here</em></p><ul><li>One<li><code>two</code></ul></div>`,
+		i, strings.Repeat(sentence, 3))
+}
+
+func BenchmarkFetch(b *testing.B) {
+	for name, size := range map[string]int{"50KB": 50_000, "1MB": 1_000_000, "5MB": 5_000_000} {
+		var page strings.Builder
+		for i := 0; page.Len() < size; i++ {
+			page.WriteString(section(i))
+		}
+		s := newSite(b, "", serve("text/html", page.String()))
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s.turn = &tool.Turn{Class: policy.Assistant, ResultBytes: 32 << 10}
+				s.text(b, "http://a.test")
+			}
+		})
+	}
+}
