@@ -1,0 +1,233 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"wintermute/internal/plain"
+	"wintermute/internal/protocol"
+	"wintermute/internal/secret"
+	"wintermute/internal/tool"
+)
+
+const (
+	maxFileMatches = 20 // unless only one file is searched
+	maxLineBytes   = 240
+	batchFiles     = 64
+	queuedBatches  = 64
+)
+
+type searchArguments struct {
+	Pattern string `json:"pattern" jsonschema:"Regular expression; ignores case if all lower-case"`
+	Path    string `json:"path,omitempty"`
+	Glob    string `json:"glob,omitempty" jsonschema:"Such as *.md"`
+}
+
+func (o Options) planSearch(turn *tool.Turn, args searchArguments) (tool.Step, error) {
+	l, err := o.locate(args.Path)
+	if err != nil {
+		return tool.Step{}, err
+	}
+	files, err := parseGlob(args.Glob)
+	if err != nil {
+		return tool.Step{}, err
+	}
+	p, err := compile(args.Pattern)
+	if err != nil {
+		return tool.Step{}, err
+	}
+	return o.step(turn, l, strings.TrimSpace(fmt.Sprintf("%q in %s %s", args.Pattern, l, args.Glob)), func(v *view, out *output) error {
+		s := search{view: v, pattern: p, glob: files, out: out, room: out.room}
+		for _, place := range o.each(l) {
+			if err := s.location(place); err != nil && l.folder != "" {
+				return err
+			} else if err != nil {
+				s.unreadable++
+			}
+		}
+		switch {
+		case s.full:
+			out.note("There are more matches. Narrow the pattern, path or glob.")
+			return v.ctx.Err()
+		case out.isEmpty():
+			out.note("No matches.")
+		}
+		noteUnreadable(out, s.unreadable)
+		return v.ctx.Err()
+	}), nil
+}
+
+type search struct {
+	*view
+	pattern    *pattern
+	glob       glob
+	out        *output
+	room       int // of the whole result, which is the most that a batch need collect
+	unreadable int
+	full       bool
+}
+
+// batch is some files of one folder, and then what was found in them.
+type batch struct {
+	folder *node
+	// files is nil in the batch that ends a folder.
+	files      []string
+	done       chan struct{}
+	lines      []string
+	bytes      int
+	unreadable int
+}
+
+func (s *search) location(l location) error {
+	n, err := s.open(l)
+	if err != nil {
+		return err
+	}
+	if isFolder(&n.stat) {
+		s.tree(n)
+		return nil
+	}
+	defer n.file.Close()
+	lines, err := s.newWorker(s.ctx).file(n.fd, &n.stat, func() string { return n.name }, s.room)
+	s.collect(n.origin, lines)
+	return refuseContent(l, err)
+}
+
+func (s *search) collect(origin protocol.Origin, lines []string) {
+	for _, line := range lines {
+		s.full = s.full || !s.out.add(origin, line)
+	}
+}
+
+// tree searches batches in parallel and collects them in the order of the walk, so that
+// the result does not depend on timing and the search can stop once the result is full.
+func (s *search) tree(top *node) {
+	ctx, stop := context.WithCancel(s.ctx)
+	defer stop()
+	work, ordered := make(chan *batch, queuedBatches), make(chan *batch, queuedBatches)
+	w := walker{view: s.view, glob: s.glob, leave: func(folder *node) { ordered <- &batch{folder: folder} }}
+	w.visit = func(folder *node, files []string) bool {
+		for some := range slices.Chunk(files, batchFiles) {
+			b := &batch{folder: folder, files: some, done: make(chan struct{})}
+			ordered <- b
+			work <- b
+		}
+		return ctx.Err() == nil
+	}
+	var running sync.WaitGroup
+	running.Go(func() {
+		w.walk(top, 0)
+		close(work)
+		close(ordered)
+	})
+	for range min(runtime.GOMAXPROCS(0), 12) {
+		running.Go(func() {
+			worker := s.newWorker(ctx)
+			for b := range work {
+				worker.batch(b)
+				close(b.done)
+			}
+		})
+	}
+	for b := range ordered {
+		if b.files == nil {
+			_ = b.folder.file.Close()
+			continue
+		}
+		<-b.done
+		s.unreadable += b.unreadable
+		if s.collect(b.folder.origin, b.lines); s.full {
+			stop()
+		}
+	}
+	running.Wait()
+	s.unreadable += w.unreadable
+}
+
+type worker struct {
+	view    *view
+	ctx     context.Context
+	room    int
+	scanner scanner
+	matcher *matcher
+}
+
+func (s *search) newWorker(ctx context.Context) *worker {
+	return &worker{view: s.view, ctx: ctx, room: s.room, matcher: s.pattern.newMatcher()}
+}
+
+func (w *worker) batch(b *batch) {
+	for _, name := range b.files {
+		if b.bytes > w.room || w.ctx.Err() != nil {
+			return
+		}
+		fd, err := unix.Openat(b.folder.fd, name, entryFlags, 0)
+		if err != nil {
+			b.unreadable++
+			continue
+		}
+		var st unix.Stat_t
+		if unix.Fstat(fd, &st) == nil && isRegular(&st) && !w.view.conceals(&st) {
+			lines, err := w.file(fd, &st, func() string { return path.Join(b.folder.name, name) }, maxFileMatches)
+			if _, failed := errors.AsType[unix.Errno](err); failed {
+				b.unreadable++
+			}
+			for _, line := range lines {
+				b.lines, b.bytes = append(b.lines, line), b.bytes+len(line)
+			}
+		}
+		_ = unix.Close(fd)
+	}
+}
+
+// file returns up to limit matching lines of a file, as "name:number: text".
+func (w *worker) file(fd int, st *unix.Stat_t, name func() string, limit int) ([]string, error) {
+	var found []string
+	number, size := 1, 0
+	err := w.scanner.scan(w.ctx, fd, st.Size, func(chunk []byte) (took, more bool) {
+		counted := 0
+		for m := range w.matcher.lines(w.ctx, chunk) {
+			line := string(chunk[m.start:m.end])
+			// Whether a line with a secret is shown must not depend on the secret, or patterns could spell it out.
+			if secret.Redact(line) != line {
+				continue
+			}
+			if len(found) == limit {
+				found = append(found, shownName(name())+": more matches; search this path alone to see them\n")
+				return true, false
+			}
+			number += bytes.Count(chunk[counted:m.start], []byte("\n"))
+			counted = m.start
+			found = append(found, fmt.Sprintf("%s:%d: %s\n", shownName(name()), number, clip(line, m.at-m.start)))
+			if size += len(found[len(found)-1]); size > w.room {
+				return true, false
+			}
+		}
+		number += bytes.Count(chunk[counted:], []byte("\n"))
+		return len(found) > 0, true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+// clip returns the part of a line around an offset.
+func clip(line string, at int) string {
+	if len(line) > maxLineBytes && at > maxLineBytes/2 {
+		line = "…" + line[len(plain.Cut(line, at-maxLineBytes/3)):]
+	}
+	if len(line) > maxLineBytes {
+		line = plain.Cut(line, maxLineBytes) + "…"
+	}
+	return strings.ToValidUTF8(line, "\ufffd")
+}

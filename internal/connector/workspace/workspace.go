@@ -1,0 +1,182 @@
+// Package workspace is the connector that reads the owner's folders. It cannot write.
+//
+// It reads only regular files beneath a root, and judges the file that was really opened:
+// a link of either kind does not reveal a hidden folder or a credential file, and a private
+// key is refused whatever its name. The same rules hold for listings and searches. It does
+// not recognise a password that is written in an ordinary file, unless Wintermute itself uses it.
+package workspace
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"wintermute/internal/plain"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/tool"
+)
+
+// Options say what can be read. All paths are absolute.
+type Options struct {
+	// Roots maps a workspace's name to its folder. If one is named "", it is the only
+	// one, and paths have no workspace prefix.
+	Roots map[string]string
+	// Hidden files and folders are never readable, nor is a root that lies in one.
+	Hidden []string
+	// ModelWritten folders hold files whose origin is Model rather than Outside.
+	ModelWritten []string
+}
+
+// New returns the connector "workspace".
+func New(o Options) tool.Connector {
+	return tool.Connector{Name: "workspace", Tools: []tool.Tool{
+		tool.New("read_file", "Read a text file in a workspace.", o.planRead),
+		tool.New("list_files", "List a folder; with no path, the top level.", o.planList),
+		tool.New("search_files", "Find the lines that match in workspace files.", o.planSearch),
+	}}
+}
+
+// location is a path that the model named. With no folder, it stands for all workspaces.
+type location struct{ workspace, folder, relative string }
+
+func (l location) String() string { return path.Join(l.workspace, l.relative) }
+
+func (o Options) names() []string { return slices.Sorted(maps.Keys(o.Roots)) }
+
+// locate reads a path by its spelling alone.
+func (o Options) locate(name string) (location, error) {
+	if len(name) > 4096 || strings.ContainsRune(name, 0) {
+		return location{}, refusal.New(refusal.InvalidArguments, "That is not a valid path.")
+	}
+	clean := o.fromAbsolute(path.Clean(name))
+	if clean == "/" {
+		clean = "."
+	}
+	l := location{relative: clean, folder: o.Roots[""]}
+	if l.folder == "" {
+		if clean == "." {
+			return l, nil
+		}
+		workspace, rest, _ := strings.Cut(strings.TrimPrefix(clean, "/"), "/")
+		l = location{workspace, o.Roots[workspace], path.Clean(rest)}
+	}
+	if l.folder == "" || !filepath.IsLocal(l.relative) {
+		advice := "Paths start with the name of a workspace: " + strings.Join(o.names(), ", ")
+		if o.Roots[""] != "" {
+			advice = "Paths are relative to its top folder"
+		}
+		return l, refusal.New(refusal.OutsideWorkspace, "That path is not in a workspace. %s.", advice).
+			ForOwner("%s is not in a workspace; folders are added under [workspaces]", plain.Line(name, 200))
+	}
+	if IsCredential(l.relative) {
+		return l, refuseCredential(l)
+	}
+	return l, nil
+}
+
+// fromAbsolute turns a path as the owner would type it, such as ~/notes/todo.md, into a workspace's.
+func (o Options) fromAbsolute(name string) string {
+	absolute := name
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name+"/", "~/") {
+		absolute = home + name[1:]
+	}
+	for _, workspace := range o.names() {
+		if relative, err := filepath.Rel(o.Roots[workspace], absolute); err == nil && filepath.IsLocal(relative) {
+			return path.Join(workspace, relative)
+		}
+	}
+	return name
+}
+
+// each returns the locations that l stands for.
+func (o Options) each(l location) []location {
+	if l.folder != "" {
+		return []location{l}
+	}
+	var all []location
+	for _, name := range o.names() {
+		all = append(all, location{name, o.Roots[name], "."})
+	}
+	return all
+}
+
+func (o Options) step(turn *tool.Turn, l location, summary string, run func(*view, *output) error) tool.Step {
+	return tool.Step{
+		Action:  policy.Action{Kind: policy.Read},
+		Summary: summary,
+		Reads:   path.Join("workspace", l.String()),
+		Run: func(ctx context.Context) (tool.Result, error) {
+			out := &output{room: max(turn.ResultBytes-noteBytes, minRoom)}
+			if err := run(newView(ctx, o), out); err != nil {
+				return tool.Result{}, err
+			}
+			return out.result(), nil
+		},
+	}
+}
+
+const (
+	noteBytes = 200 // of a result, kept for the last note
+	minRoom   = 256
+	partBytes = 2 // between two parts
+)
+
+// output collects a result of bounded size, in parts by origin.
+type output struct {
+	room   int
+	parts  []protocol.Part
+	origin protocol.Origin
+	text   strings.Builder
+}
+
+// add appends text if it fits.
+func (o *output) add(origin protocol.Origin, text string) bool {
+	if len(text)+partBytes > o.room {
+		return false
+	}
+	if origin != o.origin {
+		o.flush()
+	}
+	o.origin = origin
+	o.text.WriteString(text)
+	o.room -= len(text)
+	return true
+}
+
+// note adds a remark of our own. Since it can repeat the model's arguments, that is its origin.
+func (o *output) note(text string) {
+	o.flush()
+	o.parts = append(o.parts, protocol.Part{Origin: protocol.Model, Text: "[" + text + "]"})
+	o.room -= len(text) + len("[]") + partBytes
+}
+
+func (o *output) flush() {
+	if o.text.Len() > 0 {
+		o.parts = append(o.parts, protocol.Part{Origin: o.origin, Text: o.text.String()})
+		o.text.Reset()
+		o.room -= partBytes
+	}
+}
+
+func (o *output) isEmpty() bool { return len(o.parts) == 0 && o.text.Len() == 0 }
+
+func (o *output) result() tool.Result {
+	o.flush()
+	return tool.Result{Parts: o.parts}
+}
+
+// shownName keeps a file's name on one line.
+func shownName(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
