@@ -10,6 +10,7 @@ import (
 )
 
 func TestCanonical(t *testing.T) {
+	//nolint:gosec // URLs with made-up user names, to be refused
 	for raw, want := range map[string]string{
 		"HTTP://Example.ORG:80":            "http://example.org/",
 		" example.org/Page#secret ":        "https://example.org/Page",

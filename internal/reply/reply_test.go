@@ -25,6 +25,7 @@ func TestOrdinaryMarkdownIsUnchanged(t *testing.T) {
 	}
 }
 
+//nolint:gosec // "secret" stands for what a model would smuggle
 var rules = map[string]string{
 	"a ![x](https://known.org/) b":                  "a  b",
 	"[![x](https://evil.com/i)](https://known.org)": "https://known.org/",

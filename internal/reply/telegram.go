@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"cmp"
 	"html"
 	"math/bits"
 	"regexp"
@@ -87,13 +88,10 @@ func (t *telegramText) add(f frame, spans ...span) {
 func wholeClusters(s string) string {
 	for end := 0; ; {
 		cluster, _ := ansi.FirstGraphemeCluster(s[end:], ansi.GraphemeWidth)
-		if end+len(cluster) < len(s) {
-			end += len(cluster)
-		} else if end > 0 {
-			return s[:end]
-		} else {
-			return s
+		if end+len(cluster) == len(s) {
+			return cmp.Or(s[:end], s)
 		}
+		end += len(cluster)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func converterFor(mediaType string) (converter, error) {
 	case mediaType == "text/html" || mediaType == "application/xhtml+xml":
 		return parseConfined, nil
 	case strings.HasPrefix(mediaType, "text/"), strings.HasPrefix(mediaType, "application/") &&
-		strings.Contains(" json ndjson jsonl xml yaml toml javascript sql sh ", " "+strings.TrimPrefix(subtype, "x-")+" "):
+		slices.Contains(strings.Fields("json ndjson jsonl xml yaml toml javascript sql sh"), strings.TrimPrefix(subtype, "x-")):
 		return decodeText, nil
 	}
 	return nil, refusal.New(refusal.UnsupportedType,

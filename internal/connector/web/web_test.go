@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// site is one loopback server that stands for every host: its dialer connects to nothing else.
+// site is one loopback server that stands for every host: its dialer only records any other address.
 type site struct {
 	server *httptest.Server
 	fetch  tool.Tool
@@ -54,10 +54,16 @@ func (*site) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error
 	if host == "private.test" {
 		return []netip.Addr{netip.MustParseAddr("10.0.0.1")}, nil
 	}
-	return []netip.Addr{netip.MustParseAddr("93.184.0.1")}, nil
+	return []netip.Addr{netip.MustParseAddr("127.0.0.1")}, nil
 }
 
-func (s *site) DialContext(ctx context.Context, network, _ string) (net.Conn, error) {
+func (s *site) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if address != "127.0.0.1:80" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.requests = append(s.requests, "dial "+address)
+		return nil, errors.New("recorded")
+	}
 	return new(net.Dialer).DialContext(ctx, network, s.server.Listener.Addr().String())
 }
 
@@ -76,7 +82,7 @@ func newSite(t testing.TB, ownerText string, handler http.HandlerFunc) *site {
 		handler(w, r)
 	}))
 	t.Cleanup(s.server.Close)
-	guard, err := egress.NewGuard(egress.Options{Resolver: s, Dialer: s})
+	guard, err := egress.NewGuard(egress.Options{AllowPrivate: strings.Fields("a.test:80 b.test:80 c.test:80 typed.test:80"), Resolver: s, Dialer: s})
 	if err != nil {
 		t.Fatal(err)
 	}
