@@ -35,6 +35,10 @@ type Config struct {
 	Workspaces map[string]string `toml:"workspaces"`
 	Web        Web               `toml:"web"`
 
+	Serve         Serve     `toml:"serve"`
+	Telegram      *Telegram `toml:"telegram"`
+	Transcription *Endpoint `toml:"transcription"`
+
 	Home     Home           `toml:"-"`
 	Location *time.Location `toml:"-"`
 	// SecretFiles and ServiceURLs list every secret and service that the settings name,
@@ -102,6 +106,9 @@ func (c *Config) check(k *checker) {
 	c.Model.check(k, "model")
 	c.Limits.check(k, &c.Model)
 	c.Web.check(k)
+	c.Serve.check(k)
+	c.Telegram.check(k)
+	c.Transcription.check(k, "transcription")
 	for name, dir := range c.Workspaces {
 		if name == "" || strings.ContainsAny(name, `/\`) || name[0] == '.' {
 			k.fail("workspaces", "the name %q must be one word, such as notes", name)

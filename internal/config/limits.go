@@ -15,6 +15,8 @@ type Limits struct {
 	TurnTimeout     Duration `toml:"turn_timeout"`
 	ToolTimeout     Duration `toml:"tool_timeout"`
 	ApprovalTimeout Duration `toml:"approval_timeout"`
+
+	TranscriptionsPerDay int64 `toml:"transcriptions_per_day"`
 }
 
 var defaultLimits = Limits{
@@ -24,6 +26,8 @@ var defaultLimits = Limits{
 	TurnTimeout:     Duration{30 * time.Minute},
 	ToolTimeout:     Duration{time.Minute},
 	ApprovalTimeout: Duration{10 * time.Minute},
+
+	TranscriptionsPerDay: 200,
 }
 
 // Duration is written as "90s" or "10m".
@@ -44,6 +48,7 @@ func (l *Limits) check(k *checker, model *Model) {
 	k.positive("limits.turn_timeout", int64(l.TurnTimeout.Duration))
 	k.positive("limits.tool_timeout", int64(l.ToolTimeout.Duration))
 	k.positive("limits.approval_timeout", int64(l.ApprovalTimeout.Duration))
+	k.positive("limits.transcriptions_per_day", l.TranscriptionsPerDay)
 	if !(l.CostPerDay >= 0) {
 		k.fail("limits.cost_per_day", "cannot be negative")
 	}

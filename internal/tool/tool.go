@@ -74,17 +74,9 @@ type Result struct {
 	// Changed names what the step really changed, in the terms of Step.Reads.
 	Changed string
 	// Kept describes a Keep action for the line under the reply.
-	Kept *Kept
+	Kept *protocol.Kept
 	// EndsTurn ends the turn after this round, with no further reply from the model.
 	EndsTurn bool
-}
-
-// Kept is a small change that the owner is shown and can undo.
-type Kept struct {
-	// Text is what the owner reads, such as "Remembered: prefers tea".
-	Text string `json:"text"`
-	// Ref identifies the change to the connector that made it.
-	Ref string `json:"ref"`
 }
 
 // Text returns a result of one part.
