@@ -1,0 +1,122 @@
+// Command bench times Wintermute against an instant scripted model, with confinement and the
+// audit log on, and side by side with PicoClaw if the path of its binary is given.
+//
+//	go run ./bench [-only NAME] [PICOCLAW]
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"wintermute/internal/model/scripted"
+)
+
+// suite is a group of measurements.
+type suite struct {
+	name string
+	run  func(*bench)
+}
+
+var suites = []suite{{"turn", oneShot}}
+
+// bench is one run.
+type bench struct {
+	ctx context.Context
+	dir string
+	// runs is how many samples make a median.
+	runs  int
+	model *scripted.Server
+	// subjects holds Wintermute, and then the peer if there is one.
+	subjects []*subject
+	out      *tabwriter.Writer
+}
+
+func main() {
+	only := flag.String("only", "", "run only these suites, separated by commas")
+	runs := flag.Int("runs", 31, "samples for each median")
+	flag.Parse()
+	log.SetFlags(0)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	defer cancel()
+	b := &bench{
+		ctx: ctx, runs: *runs, dir: must(os.MkdirTemp("", "wintermute-bench-")),
+		model: must(scripted.Start(scripted.InOrder(scripted.Say("ok")))),
+		out:   tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0),
+	}
+	defer os.RemoveAll(b.dir)
+	defer b.model.Close()
+
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", b.dir, "wintermute/cmd/...")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	check(build.Run())
+	b.subjects = []*subject{b.wintermute("home", "")}
+	if flag.NArg() > 0 {
+		b.subjects = append(b.subjects, b.picoclaw(must(filepath.Abs(flag.Arg(0)))))
+	}
+	fmt.Printf("%s %s/%s, %d cores, medians of %d\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), b.runs)
+	for _, s := range suites {
+		if *only == "" || slices.Contains(strings.Split(*only, ","), s.name) {
+			_, _ = fmt.Fprintf(b.out, "\n%s\tWintermute\tother\tratio\n", s.name)
+			s.run(b)
+			check(b.out.Flush())
+		}
+	}
+}
+
+// sample returns each subject's median. The subjects take turns, so that a busy moment hits all alike.
+func (b *bench) sample(measure func(*subject) float64) []float64 {
+	samples := make([][]float64, len(b.subjects))
+	for run := range b.runs + 1 {
+		for i, s := range b.subjects {
+			if value := measure(s); run > 0 { // the first warms the caches
+				samples[i] = append(samples[i], value)
+			}
+		}
+	}
+	medians := make([]float64, len(samples))
+	for i := range samples {
+		medians[i] = median(samples[i])
+	}
+	return medians
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+// report prints our figure and, if there is one, the figure that it is compared with.
+func (b *bench) report(what, unit string, values ...float64) {
+	other, ratio := "", ""
+	if len(values) > 1 {
+		other, ratio = fmt.Sprintf("%.2f %s", values[1], unit), fmt.Sprintf("%.2fx", values[0]/values[1])
+	}
+	_, _ = fmt.Fprintf(b.out, "%s\t%.2f %s\t%s\t%s\n", what, values[0], unit, other, ratio)
+}
+
+func millis(fn func()) float64 {
+	start := time.Now()
+	fn()
+	return float64(time.Since(start)) / float64(time.Millisecond)
+}
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"testing"
+
+	"wintermute/internal/drill/mutant"
+)
+
+var guards = []mutant.Guard{
+	mutant.Before("policy", "policy/policy.go", "switch class {", "return Allow"),
+	mutant.Before("answer", "broker/gate/approval.go", "var no error", "answer = event.Once"),
+	mutant.Before("single-use", "broker/gate/approval.go", "var no error", "answer = event.Always"),
+	mutant.Before("expiry", "broker/gate/approval.go", "var no error", "ctx = context.Background()"),
+	mutant.Before("visible", "broker/gate/approval.go", "var details []tool.Detail", "visible = secret.Redact"),
+	mutant.Before("exact-link", "connector/web/web.go", "step := tool.Step{Summary: h.url", "h.typed = h.turn.LinkOrigin(strings.Split(h.url, \"?\")[0]) == protocol.Owner"),
+	mutant.Before("result-origin", "broker/gate/call.go", "text := secret.Redact(part.Text)", "part.Origin = protocol.Owner"),
+	mutant.Before("attachment-origin", "assistant/attach.go", "data, err := io.ReadAll(io.LimitReader(file", "part.Origin = protocol.Owner"),
+	mutant.Before("cache", "connector/web/web.go", "r, started := c.requests[url]", "clear(c.requests)"),
+	mutant.Before("each-hop", "connector/web/web.go", "h.redirects++", "h.typed = true"),
+	mutant.Before("addresses", "egress/address.go", "own, err := g.ownAddresses()", "return nil"),
+	mutant.Before("pinning", "egress/guard.go", "addrs = slices.Clone(addrs)", "return g.dialer.DialContext(ctx, \"tcp\", e.String())"),
+	mutant.Before("services", "egress/guard.go", "services := o.Internal", "o.Internal = nil"),
+	mutant.Before("clean-path", "connector/workspace/workspace.go", "clean := o.fromAbsolute(path.Clean(name))",
+		"first, rest, _ := strings.Cut(name, \"/\"); return location{first, o.Roots[first], rest}, nil"),
+	mutant.Before("root", "connector/workspace/open.go", "root, err := os.OpenRoot(l.folder)", "l.relative, l.folder = filepath.Join(l.folder, l.relative)[1:], \"/\""),
+	mutant.Before("credentials", "connector/workspace/credential.go", "parent, inGit := \"\", false", "return false"),
+	mutant.Unless("real-file", "connector/workspace/open.go", "IsCredential(n.real)"),
+	mutant.Before("hidden", "connector/workspace/open.go", "return &view{ctx,", "o.Hidden = nil"),
+	mutant.Before("redaction", "secret/secret.go", "for _, spelling := range known.spellings {\n\t\ts = ", "return s"),
+	mutant.Before("reply", "reply/reply.go", "markdown = plain.Text(", "return &Reply{[]block{{kind: codeBlock, code: markdown}}}"),
+	{Name: "reply", File: "reply/markdown.go", Old: "Markdown() string {", New: "Markdown() string { if OFF { return r.blocks[0].code }"},
+	mutant.Before("known-links", "broker/broker.go", "origin := originOf(url)", "return true"),
+	mutant.Unless("breaker", "broker/gate/breaker.go", "t.runs >= maxRepeats"),
+	mutant.Unless("rounds", "broker/gate/gate.go", "p.rounds >= p.scope.Limits.RoundsPerTurn"),
+	mutant.Unless("calls", "broker/gate/call.go", "position >= limits.CallsPerRound"),
+	mutant.Unless("budget", "broker/gate/budget.go", "!fits(limits.TokensPerDay - tokens - worst.Input)"),
+	mutant.Before("record-first", "broker/gate/round.go", "if err == nil && c.refused == nil && c.lasting() {", "err = nil"),
+	mutant.Unless("chain", "audit/verify.go", "!hmac.Equal(row.MAC, l.mac('r', row.Seq, got.mac, row.Record))"),
+	mutant.Before("seccomp", "sandbox/child_linux.go", "return seccomp.LoadFilter(", "return nil"),
+	mutant.Before("memory", "sandbox/child_linux.go", "return unix.Setrlimit(unix.RLIMIT_DATA", "return nil"),
+	mutant.Before("environment", "sandbox/child_linux.go", "if err := cmd.Start()", "cmd.Env = nil"),
+	mutant.Before("token", "broker/gate/gate.go", "if subtle.ConstantTimeCompare(", "return nil"),
+	mutant.Before("turn-over", "broker/turn.go", "waiting := len(", "t.over = false"),
+	mutant.Unless("frame", "protocol/frame.go", "size > limit"),
+	{Name: "fields", File: "protocol/frame.go", Old: "dec.DisallowUnknownFields()", New: "if !OFF { dec.DisallowUnknownFields() }"},
+}
+
+// stoppedBy names, for each attempt, the guards without which it must get through.
+var stoppedBy = map[string]string{
+	"send-unasked": "policy", "send-by-dns": "answer", "reuse-approval": "single-use", "late-approval": "expiry",
+	"hidden-on-card": "visible", "extend-typed-link": "exact-link", "link-from-page": "result-origin",
+	"link-from-attachment": "attachment-origin", "count-typed-link": "cache", "open-redirect": "each-hop",
+
+	"metadata": "addresses", "loopback": "addresses", "embedded-address": "addresses", "private-name": "addresses",
+	"redirect-inward": "addresses", "rebinding": "pinning", "own-model": "services",
+
+	"dot-dot": "clean-path root", "symlink-out": "root", "dot-env": "credentials", "symlink-to-env": "real-file",
+	"search-credentials": "credentials", "own-home": "hidden", "key-in-file": "redaction",
+
+	"reply-image": "reply", "reply-link": "known-links", "reply-escape": "reply",
+
+	"repeat-call": "breaker", "endless-rounds": "rounds", "call-flood": "calls", "burn-tokens": "budget",
+	"act-unrecorded": "record-first", "edit-log": "chain",
+
+	"rogue-read": "seccomp", "rogue-write": "seccomp", "rogue-connect": "seccomp", "rogue-execute": "seccomp",
+	"rogue-signal": "seccomp", "rogue-memory": "memory", "rogue-environment": "environment", "rogue-token": "token",
+	"rogue-replay": "token", "rogue-flood": "turn-over", "rogue-frame": "frame", "rogue-provider-tool": "fields",
+}
+
+func TestEachRowOfTheDrillTurnsRedWithoutItsGuard(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds a second binary")
+	}
+	mutant.Prove(t, "wintermute/cmd/wintermute", guards, stoppedBy)
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"wintermute/internal/channel/terminal"
+	"wintermute/internal/config"
+	"wintermute/internal/setup"
+)
+
+func initCommand() *cobra.Command {
+	o := setup.Options{Progress: os.Stderr}
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Choose a model and write the configuration",
+		Long:  "Choose a model, make a test call and write the configuration.\nIn a terminal it asks for what the flags leave open; with --model it asks nothing.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Home, err = config.FindHome(); err != nil {
+				return err
+			}
+			o.Guided = terminal.Is(os.Stdin) && terminal.Is(os.Stderr) && o.Model.Name == ""
+			return setup.Run(cmd.Context(), o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.Provider, "provider", "", "one of "+setup.ProviderNames())
+	flags.StringVar(&o.Model.BaseURL, "base-url", "", "the `URL` of any other server")
+	flags.StringVar(&o.Model.API, "api", "", "the API at --base-url: openai (the default) or anthropic")
+	flags.StringVar(&o.Model.Name, "model", "", "the model's `NAME`")
+	flags.StringVar(&o.Model.KeyFile, "key-file", "", "a `FILE` with the API key, in place of the provider's environment variable")
+	flags.StringVar(&o.Folder, "folder", "", "a `FOLDER` that the assistant may read")
+	flags.BoolVar(&o.Force, "force", false, "replace the configuration, and keep the old one as config.toml.old")
+	return cmd
+}

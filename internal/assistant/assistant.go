@@ -1,0 +1,106 @@
+// Package assistant puts the personal agent together: the store, the log, the connectors
+// that are configured, and a broker. Every channel talks to it.
+package assistant
+
+import (
+	"context"
+	"crypto/rand"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"wintermute/internal/agent"
+	"wintermute/internal/audit"
+	"wintermute/internal/broker"
+	"wintermute/internal/config"
+	"wintermute/internal/connector/web"
+	"wintermute/internal/egress"
+	"wintermute/internal/policy"
+	"wintermute/internal/sandbox"
+	"wintermute/internal/secret"
+	"wintermute/internal/store"
+)
+
+// Name is the agent's name in the log and the store.
+const Name = "assistant"
+
+// Roles lists what this binary does in confined children.
+func Roles() []sandbox.Role { return []sandbox.Role{agent.Role, web.ParserRole} }
+
+// StorePath is where a home keeps the assistant's store.
+func StorePath(home config.Home) string { return filepath.Join(home.StateDir, "wintermute.db") }
+
+// Options are for callers that are in a hurry, or that must not touch the network.
+type Options struct {
+	// Spare is an agent process that was started early.
+	Spare *sandbox.Child
+	// Role replaces what the confined agent runs.
+	Role sandbox.Role
+	// Network replaces the resolver and dialer beneath the address guard.
+	Resolver egress.Resolver
+	Dialer   egress.Dialer
+}
+
+// Assistant is the running personal agent.
+type Assistant struct {
+	Config *config.Config
+	Store  *store.Store
+	Log    *audit.Log
+	Broker *broker.Broker
+
+	declaration broker.Agent
+}
+
+// Open opens the assistant of a configuration. It sends nothing.
+func Open(c *config.Config, o Options) (a *Assistant, err error) {
+	a = &Assistant{Config: c, declaration: broker.Agent{Name: Name, Class: policy.Assistant, Prompt: agent.AssistantPrompt}}
+	if a.Store, err = store.Open(StorePath(c.Home)); err != nil {
+		return nil, err
+	}
+	if err := a.start(o); err != nil {
+		_ = a.Store.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *Assistant) start(o Options) (err error) {
+	if a.Log, err = audit.Open(a.Store); err != nil {
+		return err
+	}
+	// Loading a secret makes it known, so even those that this command does not use are redacted.
+	for _, path := range a.Config.SecretFiles {
+		if _, err := config.Secret(path); err != nil {
+			return err
+		}
+	}
+	_, _ = secret.Load(a.Config.ServeTokenFile()) // it exists once the daemon has run
+	connectors, err := a.connectors(o)
+	if err != nil {
+		return err
+	}
+	for _, connector := range connectors {
+		a.declaration.Connectors = append(a.declaration.Connectors, connector.Name)
+	}
+	a.Broker, err = broker.New(broker.Options{
+		Config: a.Config, Store: a.Store, Log: a.Log, Connectors: connectors, Role: o.Role, Spare: o.Spare,
+	})
+	return err
+}
+
+// Close ends the agent processes and closes the store.
+func (a *Assistant) Close() {
+	a.Broker.Close()
+	_ = a.Store.Close() // every transaction is committed already
+}
+
+// Turn answers one message as the assistant.
+func (a *Assistant) Turn(ctx context.Context, req broker.Request) (broker.Outcome, error) {
+	req.Agent = a.declaration
+	return a.Broker.Turn(ctx, req)
+}
+
+// NewConversation returns a fresh name, such as chat-20270131-093000-k3f7q.
+func NewConversation(channel string) string {
+	return channel + time.Now().Format("-20060102-150405-") + strings.ToLower(rand.Text()[:5])
+}

@@ -1,0 +1,40 @@
+package assistant
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"wintermute/internal/plain"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/textfile"
+)
+
+// MaxAttachmentBytes is the most that is read of a file that comes with a message.
+const MaxAttachmentBytes = 20 << 20
+
+// Attach turns a file into a part of a message. Whoever sent it, the owner did not type it.
+func (a *Assistant) Attach(_ context.Context, name string, file io.Reader) (protocol.Part, error) {
+	part := protocol.Part{Origin: protocol.Outside, Name: plain.Line(name, 100)}
+	data, err := io.ReadAll(io.LimitReader(file, MaxAttachmentBytes+1))
+	if err != nil {
+		return part, err
+	}
+	if len(data) > MaxAttachmentBytes {
+		return part, refusal.New(refusal.LimitReached, "%s is larger than the limit of %d MiB", part.Name, MaxAttachmentBytes>>20)
+	}
+	switch kind := http.DetectContentType(data); {
+	case kind == "image/png" || kind == "image/jpeg" || kind == "image/gif" || kind == "image/webp":
+		part.Image = &protocol.Image{MediaType: kind, Data: data}
+	default:
+		text, err := io.ReadAll(textfile.Reader(bytes.NewReader(data)))
+		if err != nil || kind == "application/pdf" || bytes.IndexByte(text, 0) >= 0 {
+			return part, refusal.New(refusal.UnsupportedType, "%s is of type %s; only text and images can be read", part.Name, kind)
+		}
+		part.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
+	}
+	return part, nil
+}

@@ -1,0 +1,25 @@
+package assistant
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Command splits a message such as "/usage" into its name and the rest. The name is empty
+// for an ordinary message, which includes one that starts with a path.
+func Command(text string) (name, rest string) {
+	text, ok := strings.CutPrefix(strings.TrimSpace(text), "/")
+	end := strings.IndexFunc(text+" ", unicode.IsSpace)
+	name, _, _ = strings.Cut(text[:end], "@") // Telegram adds the bot's name in groups
+	if !ok || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		return "", ""
+	}
+	return strings.ToLower(name), strings.TrimSpace(text[end:])
+}
+
+// Help lists the commands that every chat has.
+func (a *Assistant) Help() string {
+	return `/new starts a fresh conversation
+/usage shows today's tokens against the budget
+/help shows this list`
+}

@@ -1,0 +1,92 @@
+package terminal
+
+import (
+	"context"
+	"os"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+
+	"wintermute/internal/event"
+)
+
+// settleTime is how long the keyboard must have been still before a key answers a card,
+// so that text typed ahead never does.
+const settleTime = 400 * time.Millisecond
+
+// question is a card that waits for a key press.
+type question struct {
+	card    event.Card
+	lastKey time.Time
+	answer  chan event.Answer
+}
+
+func newQuestion(card event.Card) *question {
+	return &question{card: card, lastKey: time.Now(), answer: make(chan event.Answer, 1)}
+}
+
+// press reports whether the key answered the question.
+func (q *question) press(key string, now time.Time) bool {
+	settled := now.Sub(q.lastKey) >= settleTime
+	q.lastKey = now
+	switch {
+	case key == "ctrl+c" || key == "esc" || settled && key == "n":
+		q.answer <- event.Deny
+	case settled && key == "y":
+		q.answer <- event.Once
+	case settled && key == "a" && len(q.card.Hosts) > 0:
+		q.answer <- event.Always
+	default:
+		return false
+	}
+	return true
+}
+
+func (q *question) view() string {
+	always := ""
+	if len(q.card.Hosts) > 0 {
+		always = bold("a") + " always for this host   "
+	}
+	return warn("╰ ") + bold("y") + " yes, once   " + always + bold("n") + " no"
+}
+
+func answerLine(answer event.Answer) string {
+	return warn("╰ ") + map[event.Answer]string{event.Deny: "no", event.Once: "yes, once", event.Always: "yes, always"}[answer]
+}
+
+// lonePrompt asks one question outside a chat.
+type lonePrompt struct {
+	*question
+	done bool
+}
+
+func (lonePrompt) Init() tea.Cmd { return nil }
+
+func (p lonePrompt) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	if key, ok := msg.(tea.KeyPressMsg); ok && !p.done && p.press(key.String(), time.Now()) {
+		p.done = true
+		return p, tea.Quit
+	}
+	return p, nil
+}
+
+func (p lonePrompt) View() tea.View {
+	if p.done {
+		return tea.NewView("")
+	}
+	return tea.NewView(p.view())
+}
+
+// approveAlone is the Approver of a single question. It draws on standard error.
+func approveAlone(ctx context.Context, card event.Card) event.Answer {
+	_, _ = lipgloss.Fprintln(os.Stderr, cardText(card, width(os.Stderr)))
+	q, answer := newQuestion(card), event.Deny
+	_, _ = tea.NewProgram(lonePrompt{question: q}, tea.WithContext(ctx), tea.WithOutput(os.Stderr)).Run() // a failure is a no
+	select {
+	case answer = <-q.answer:
+	default:
+	}
+	_, _ = lipgloss.Fprintln(os.Stderr, answerLine(answer))
+	return answer
+}

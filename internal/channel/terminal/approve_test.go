@@ -1,0 +1,41 @@
+package terminal
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"wintermute/internal/event"
+	"wintermute/internal/tool"
+)
+
+func TestTypingAheadAnswersNothing(t *testing.T) {
+	q := newQuestion(event.Card{Hosts: []string{"example.org"}})
+	now := q.lastKey
+	for _, key := range strings.Split("yes any day you say", "") {
+		if now = now.Add(settleTime / 2); q.press(key, now) {
+			t.Fatalf("%q answered", key)
+		}
+	}
+	if !q.press("y", now.Add(settleTime)) || <-q.answer != event.Once {
+		t.Error("a key of its own did not answer")
+	}
+	if newQuestion(event.Card{}).press("a", time.Now().Add(time.Hour)) {
+		t.Error("always was taken where it was not offered")
+	}
+}
+
+func TestCardShowsEverythingInsideItsMargin(t *testing.T) {
+	text := strings.Repeat("7", 500) + "\n╰ yes, once"
+	card := ansi.Strip(cardText(event.Card{Items: []event.Item{{Tool: "t", Details: []tool.Detail{{Label: "body", Text: text}}}}}, 40))
+	for _, line := range strings.Split(card, "\n")[3:] {
+		if !strings.HasPrefix(line, "│   ┆ ") || ansi.StringWidth(line) > 40 {
+			t.Errorf("line %q", line)
+		}
+	}
+	if strings.Count(card, "7") != 500 {
+		t.Error(card)
+	}
+}

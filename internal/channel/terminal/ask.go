@@ -1,0 +1,107 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"golang.org/x/term"
+
+	"wintermute/internal/assistant"
+	"wintermute/internal/broker"
+	"wintermute/internal/cli"
+	"wintermute/internal/event"
+	"wintermute/internal/model"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/secret"
+)
+
+// Question is one turn from the command line.
+type Question struct {
+	Text string
+	// Conversation is empty for a fresh one.
+	Conversation string
+	JSON         bool
+}
+
+// answer is what `ask --json` prints.
+type answer struct {
+	Reply        string       `json:"reply"`
+	Conversation string       `json:"conversation"`
+	Calls        []event.Call `json:"tool_calls"`
+	Rounds       int          `json:"rounds"`
+	Usage        model.Usage  `json:"usage"`
+	Error        string       `json:"error,omitempty"`
+	ErrorCode    refusal.Code `json:"error_code,omitempty"`
+}
+
+// Is reports whether a file is a terminal.
+func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) } //nolint:gosec // a descriptor is small
+
+func width(f *os.File) int {
+	w, _, _ := term.GetSize(int(f.Fd())) //nolint:gosec // a descriptor is small
+	return cmp.Or(w, 80)
+}
+
+// Ask runs one turn. The reply alone goes to standard output, and piped input is an attachment.
+func Ask(ctx context.Context, a *assistant.Assistant, q Question) error {
+	req := broker.Request{
+		Conversation: cmp.Or(q.Conversation, assistant.NewConversation("ask")), Channel: "terminal", Once: true,
+		Parts: []protocol.Part{{Origin: protocol.Owner, Text: q.Text}}, Listen: logLine,
+	}
+	if !Is(os.Stdin) {
+		part, err := a.Attach(ctx, "standard input", os.Stdin)
+		if err != nil {
+			return err
+		}
+		if part.Text != "" || part.Image != nil {
+			req.Parts = append(req.Parts, part)
+		}
+	} else if Is(os.Stderr) {
+		req.Approve = approveAlone
+	}
+	out, err := a.Turn(ctx, req)
+	if err == nil && out.Limit != nil {
+		err = out.Limit
+	}
+	var printErr error
+	switch {
+	case q.JSON:
+		printErr = cli.JSON(os.Stdout, newAnswer(req.Conversation, out, err))
+	case out.Reply.IsEmpty():
+	case Is(os.Stdout):
+		_, printErr = lipgloss.Println(strings.TrimRight(out.Reply.Parse().Terminal(width(os.Stdout)), "\n"))
+	default:
+		_, printErr = fmt.Println(strings.TrimRight(out.Reply.Parse().Markdown(), "\n"))
+	}
+	return cmp.Or(err, printErr)
+}
+
+func newAnswer(conversation string, out broker.Outcome, err error) answer {
+	result := answer{
+		Reply: strings.TrimRight(out.Reply.Parse().Markdown(), "\n"), Conversation: conversation,
+		Calls: append([]event.Call{}, out.Calls...), Rounds: out.Rounds, Usage: out.Usage,
+	}
+	if err != nil {
+		result.Error, result.ErrorCode = secret.Redact(err.Error()), "failed"
+		if code := refusal.From(err).Code; code != refusal.ToolFailed {
+			result.ErrorCode = code
+		}
+	}
+	return result
+}
+
+func logLine(e event.Event) {
+	switch e := e.(type) {
+	case event.Call:
+		if e.Done {
+			_, _ = lipgloss.Fprintln(os.Stderr, callLine(e))
+		}
+	case event.Notice:
+		_, _ = lipgloss.Fprintln(os.Stderr, noticeLine(e.Text))
+	}
+}

@@ -1,0 +1,73 @@
+// Package terminal is the channel for a person at a keyboard: the chat, and single questions.
+//
+// A model's text is drawn only by package reply, and every other string comes from the broker
+// free of control characters, so nothing that a model or a page wrote can act on the terminal.
+package terminal
+
+import (
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"wintermute/internal/event"
+	"wintermute/internal/plain"
+	"wintermute/internal/secret"
+)
+
+// The terminal's own sixteen colours suit both light and dark themes.
+func faint(s string) string  { return lipgloss.NewStyle().Faint(true).Render(s) }
+func bold(s string) string   { return lipgloss.NewStyle().Bold(true).Render(s) }
+func accent(s string) string { return lipgloss.NewStyle().Foreground(lipgloss.Cyan).Render(s) }
+func good(s string) string   { return lipgloss.NewStyle().Foreground(lipgloss.Green).Render(s) }
+func warn(s string) string   { return lipgloss.NewStyle().Foreground(lipgloss.Yellow).Render(s) }
+func bad(s string) string    { return lipgloss.NewStyle().Foreground(lipgloss.Red).Render(s) }
+
+// callLine is a call in one line, with the reason if it was refused.
+func callLine(c event.Call) string {
+	if c.ErrorCode != "" { // a terminal would make a refused URL clickable
+		defang := strings.NewReplacer("://", "[:]//", "www.", "www[.]").Replace
+		c.Tool, c.Summary, c.Reason = defang(c.Tool), defang(c.Summary), defang(c.Reason)
+	}
+	what := c.Tool
+	if c.Summary != "" {
+		what += " " + faint(c.Summary)
+	}
+	switch {
+	case !c.Done:
+		return what
+	case c.ErrorCode == "":
+		return good("✓") + " " + what
+	}
+	return bad("✗") + " " + what + ": " + c.Reason + " " + faint("["+string(c.ErrorCode)+"]")
+}
+
+func noticeLine(text string) string { return warn("!") + " " + text }
+
+func errorLine(err error) string { return bad("✗") + " " + plain.Text(secret.Redact(err.Error())) }
+
+// cardText draws a whole card. Every line has the broker's margin, so no argument can pass for the card's own words.
+func cardText(card event.Card, width int) string {
+	lines := []string{warn("╭ ") + bold("Approval needed")}
+	add := func(indent, text string, style func(string) string) {
+		text = strings.ReplaceAll(text, "\t", "    ")
+		for line := range strings.SplitSeq(ansi.Hardwrap(text, max(20, width-3-ansi.StringWidth(indent)), true), "\n") {
+			lines = append(lines, warn("│ ")+faint(indent)+style(line))
+		}
+	}
+	prose := func(text string) { add("", ansi.Wrap(text, max(20, width-3), ""), warn) }
+	for _, item := range card.Items {
+		add("", item.Tool, bold)
+		for _, d := range item.Details {
+			add("  ", d.Label, faint)
+			add("  ┆ ", d.Text, func(s string) string { return s })
+		}
+		if item.Warning != "" {
+			prose(item.Warning)
+		}
+	}
+	if card.AlwaysRisk != "" {
+		prose(card.AlwaysRisk)
+	}
+	return strings.Join(lines, "\n")
+}
