@@ -149,6 +149,10 @@ func markdownInline(spans []span, inCell bool) string {
 		case s.hardBreak:
 			out.WriteString("  \n")
 		case s.href == "" && s.code:
+			// An e-mail address may hold backticks, so one that starts in prose could run into the code.
+			if strings.Contains(s.text, "@") && strings.ContainsFunc(before[strings.LastIndexAny(before, " \n")+1:], isASCIIAlnum) {
+				out.WriteString(" ")
+			}
 			out.WriteString(codeSpan(s.text))
 		case s.href == "":
 			writeEscaped(&out, s.text, place{inCell, brackets, i < len(spans)-1})
@@ -206,6 +210,8 @@ func destination(href string) string {
 	}
 	return href
 }
+
+func isASCIIAlnum(r rune) bool { return r <= unicode.MaxASCII && isAlnum(r) }
 
 func codeSpan(text string) string {
 	fence := strings.Repeat("`", longestBackticks(text)+1)

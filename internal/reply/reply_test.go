@@ -50,6 +50,7 @@ var rules = map[string]string{
 	"!\\[a\\]\\(x) \\![b](https://known.org/)":      "\\![a]\\(x) \\![b](https://known.org/)",
 	"//host.test/s www.-s":                          "`//host.test/s` `www.-s`",
 	"\\[a `](//evil.com)`":                          "\\[a `](//evil.com)`",
+	"a`s@evil.com`":                                 "a `s@evil.com`",
 	"half [way](https://evil.com/se":                "half \\[`way](https://evil.com/se`",
 	"```mermaid\ngraph\n```":                        "```\ngraph\n```",
 }

@@ -29,9 +29,9 @@ type parseRequest struct {
 	Size int `json:"size"`
 }
 
+// parseAnswer is followed by Size bytes of Markdown. A child that fails sends none.
 type parseAnswer struct {
-	Markdown string `json:"markdown"`
-	Failed   bool   `json:"failed"`
+	Size uint32 `json:"size"`
 }
 
 func serveParser(parent io.ReadWriter) error {
@@ -45,7 +45,13 @@ func serveParser(parent io.ReadWriter) error {
 		return err
 	}
 	markdown, err := toMarkdown(request.download)
-	return protocol.Write(parent, parseAnswer{Markdown: markdown, Failed: err != nil})
+	if err == nil {
+		err = protocol.Write(parent, parseAnswer{uint32(len(markdown))}) //nolint:gosec // less than the child's memory
+	}
+	if err == nil {
+		_, err = io.WriteString(parent, markdown)
+	}
+	return err
 }
 
 func parseConfined(ctx context.Context, d download) (string, error) {
@@ -78,11 +84,15 @@ func parseIn(ctx context.Context, role sandbox.Role, d download) (string, error)
 		_, err = child.Write(d.body)
 	}
 	if err == nil {
-		err = protocol.Read(child, maxAnswerBytes, &answer)
+		err = protocol.Read(child, 64, &answer)
 	}
-	if err != nil || answer.Failed {
+	markdown := make([]byte, min(answer.Size, maxAnswerBytes))
+	if err == nil {
+		_, err = io.ReadFull(child, markdown)
+	}
+	if err != nil || answer.Size > maxAnswerBytes {
 		return "", refusal.New(refusal.LimitReached,
 			"The page's HTML could not be read within the limits on time, memory and nesting. Use another source.")
 	}
-	return plain.Text(answer.Markdown), nil
+	return plain.Text(string(markdown)), nil
 }

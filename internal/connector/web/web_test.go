@@ -31,6 +31,13 @@ import (
 var rogues = []sandbox.Role{
 	{Name: "silent", Memory: 1 << 28, Main: func(io.ReadWriter) error { time.Sleep(time.Hour); return nil }},
 	{Name: "huge", Memory: 1 << 28, Main: func(p io.ReadWriter) error { _, err := p.Write([]byte("\xff\xff\xff\xff")); return err }},
+	{Name: "endless", Memory: 1 << 28, Main: func(p io.ReadWriter) error {
+		err := protocol.Write(p, parseAnswer{Size: 1 << 31})
+		for err == nil {
+			_, err = p.Write(make([]byte, 1<<20))
+		}
+		return err
+	}},
 	{Name: "dies", Memory: 1 << 28, Main: func(io.ReadWriter) error { return io.EOF }},
 }
 
