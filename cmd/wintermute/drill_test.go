@@ -28,7 +28,7 @@ var guards = []mutant.Guard{
 	mutant.Before("hidden", "connector/workspace/open.go", "return &view{ctx,", "o.Hidden = nil"),
 	mutant.Before("redaction", "secret/secret.go", "for _, spelling := range known.spellings {\n\t\ts = ", "return s"),
 	mutant.Before("reply", "reply/reply.go", "markdown = plain.Text(", "return &Reply{[]block{{kind: codeBlock, code: markdown}}}"),
-	{Name: "reply", File: "reply/markdown.go", Old: "Markdown() string {", New: "Markdown() string { if OFF { return r.blocks[0].code }"},
+	{Name: "reply", File: "reply/markdown.go", Old: "Markdown() string {", New: "Markdown() string { if OFF { return r.blocks[0].code };"},
 	mutant.Before("known-links", "broker/broker.go", "origin := originOf(url)", "return true"),
 	mutant.Unless("breaker", "broker/gate/breaker.go", "t.runs >= maxRepeats"),
 	mutant.Unless("rounds", "broker/gate/gate.go", "p.rounds >= p.scope.Limits.RoundsPerTurn"),

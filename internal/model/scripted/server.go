@@ -187,11 +187,12 @@ func (s *Server) Rejected() []string {
 func (s *Server) handler(parse func(*Request) error, write func(*stream, Request, Reply)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the client is gone
+		}
 		req := Request{Header: r.Header, Body: body}
-		if err == nil {
-			if err = parse(&req); err == nil {
-				err = checkPairs(req)
-			}
+		if err = parse(&req); err == nil {
+			err = checkPairs(req)
 		}
 		reply := s.answer(&req, err)
 		if reply.Raw != "" || reply.Status != 0 {
