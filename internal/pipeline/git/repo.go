@@ -1,0 +1,113 @@
+// Package git reads commits with the host's git.
+//
+// It uses plumbing commands alone and writes checkouts itself, so nothing in a commit (an
+// attribute, a filter, a link, a file named .git) changes what is read or runs a program.
+// It trusts the repository's own git directory, which no jail ever sees.
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"wintermute/internal/config"
+	"wintermute/internal/sandbox"
+)
+
+// Repo is a repository on this machine.
+type Repo struct {
+	// Dir is the top of the working tree, or the git directory of a bare repository.
+	Dir string
+}
+
+// Open finds the repository that holds dir.
+func Open(ctx context.Context, dir string) (Repo, error) {
+	dir, err := config.Expand(dir, ".")
+	if err != nil {
+		return Repo{}, err
+	}
+	top, err := Repo{dir}.Line(ctx, "rev-parse", "--show-toplevel")
+	if err != nil {
+		if bare, _ := (Repo{dir}).Line(ctx, "rev-parse", "--is-bare-repository"); bare == "true" {
+			return Repo{dir}, nil
+		}
+		return Repo{}, config.Errorf("cannot open a git repository at %s: %w", dir, err)
+	}
+	return Repo{filepath.Clean(top)}, nil
+}
+
+// Run runs git with hooks off. Either stream may be nil.
+func (r Repo) Run(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+	host := sandbox.Host{Stdin: in, Env: []string{
+		"GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C",
+		// In a hook these are set, and would override the folder.
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_DIFF_OPTS",
+	}}
+	return host.Run(ctx, out, "git", append([]string{"-C", r.Dir, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args...)...)
+}
+
+// Line runs git and returns what it printed, without the last newline.
+func (r Repo) Line(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := r.Run(ctx, nil, &out, args...)
+	return strings.TrimSuffix(out.String(), "\n"), err
+}
+
+// Commit returns the id of the commit that ref names.
+func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
+	id, err := r.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if _, failed := errors.AsType[*sandbox.HostError](err); failed {
+		return "", config.Errorf("%s has no commit %q; in a shallow clone, fetch the whole history", r.Dir, ref)
+	}
+	return id, err
+}
+
+// MergeBase returns the commit at which head left base.
+func (r Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
+	id, err := r.Line(ctx, "merge-base", base, head)
+	if _, failed := errors.AsType[*sandbox.HostError](err); failed {
+		return "", config.Errorf("%.12s and %.12s share no history; in a shallow clone, run git fetch --unshallow", base, head)
+	}
+	return id, err
+}
+
+// DefaultBranch names the branch that work is merged into. Of its local and remote copies it
+// takes the one that is further on, but not the local one while that is checked out.
+func (r Repo) DefaultBranch(ctx context.Context) (string, error) {
+	names := []string{"main", "master", "trunk"}
+	if head, err := r.Line(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"); err == nil {
+		names = []string{strings.TrimPrefix(head, "refs/remotes/origin/")}
+	}
+	current, _ := r.Line(ctx, "symbolic-ref", "--quiet", "HEAD") // none if detached
+	for _, name := range names {
+		local, remote := "refs/heads/"+name, "refs/remotes/origin/"+name
+		_, noLocal := r.Commit(ctx, local)
+		_, noRemote := r.Commit(ctx, remote)
+		if noRemote == nil && (current == local || r.Run(ctx, nil, nil, "merge-base", "--is-ancestor", remote, local) != nil) {
+			return r.Line(ctx, "rev-parse", "--abbrev-ref=strict", remote)
+		}
+		if noLocal == nil {
+			return r.Line(ctx, "rev-parse", "--abbrev-ref=strict", local) // a tag may have the same name
+		}
+	}
+	return "", config.Errorf("cannot tell which branch of %s is the default; name the base with --base", r.Dir)
+}
+
+// User is the name and address that git would put on a commit, or "" if it has none.
+func (r Repo) User(ctx context.Context) string {
+	ident, _ := r.Line(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+	return ident[:strings.LastIndexByte(ident, '>')+1]
+}
+
+// Dirty reports whether the working tree differs from its commit.
+func (r Repo) Dirty(ctx context.Context) bool {
+	status, _ := r.Line(ctx, "status", "--porcelain", "--ignore-submodules") // a bare repository has none
+	return status != ""
+}
+
+func unexpected(command, text string) error {
+	return fmt.Errorf("git %s printed something unexpected: %.80q", command, text)
+}

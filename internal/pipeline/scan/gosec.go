@@ -1,0 +1,171 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"log"
+	"os"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/securego/gosec/v2"
+	"github.com/securego/gosec/v2/analyzers"
+	"github.com/securego/gosec/v2/rules"
+	"golang.org/x/tools/go/packages"
+
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/plain"
+	"wintermute/internal/sandbox"
+)
+
+// Gosec scans the packages of the given Go files, each file in a build that includes it.
+func Gosec(ctx context.Context, kit *toolchain.Kit, checkout string, files []string) Result {
+	golang, err := kit.GoBuild()
+	if err != nil {
+		return Failed("gosec", files, err.Error(), "gosec needs the Go toolchain to load packages.")
+	}
+	result := runLinked(ctx, kit.Jail(checkout, sandbox.ReadOnly, golang), "gosec", files)
+	for i := range result.Gaps {
+		if golang.Download != nil {
+			result.Gaps[i].Remedy += " Modules could not be downloaded: " + golang.Download.Error()
+		}
+	}
+	return result
+}
+
+// gosecRun gathers the results of several builds.
+type gosecRun struct {
+	source   sources
+	findings []Finding
+	// covered holds the files that every rule has seen, and problems why others are not.
+	covered  map[string]bool
+	problems map[string]string
+}
+
+func gosecFiles(files []string) Result {
+	run := gosecRun{source: sources{dir: "."}, covered: map[string]bool{}, problems: map[string]string{}}
+	builds := map[goBuild][]string{}
+	for _, file := range files {
+		if build, ok := buildFor(file); ok && !build.loose && !slices.Contains(builds[build], "./"+path.Dir(file)) {
+			builds[build] = append(builds[build], "./"+path.Dir(file))
+		}
+	}
+	for build, dirs := range builds {
+		run.scan(build, dirs)
+	}
+	var gaps []Gap
+	tried := map[string]bool{}
+	for _, file := range files {
+		// go lists no package for a script, or for a folder that it passes over.
+		if build, _ := buildFor(file); !run.covered[file] && !tried[file] {
+			together := build.companions(file)
+			for _, other := range together {
+				tried[other] = true
+			}
+			run.scan(build, arguments(together))
+		}
+		if !run.covered[file] && !run.excused(file) {
+			reason := run.problems[path.Dir(file)]
+			if reason == "" {
+				reason = "no build includes this file"
+			}
+			gaps = append(gaps, Gap{"gosec", file, plain.Line(reason, 400), "Make the package compile: gosec cannot follow data through code with errors."})
+		}
+	}
+	return Result{run.findings, gaps}
+}
+
+// excused is for files that are not meant to compile: test input, and lists of tools to import.
+func (r *gosecRun) excused(file string) bool {
+	syntax, err := parser.ParseFile(token.NewFileSet(), file, nil, 0)
+	return project.Under(file, "testdata") || err == nil && strings.Contains(r.problems[path.Dir(file)], "is a program") &&
+		!slices.ContainsFunc(syntax.Decls, func(decl ast.Decl) bool {
+			general, ok := decl.(*ast.GenDecl)
+			return !ok || general.Tok != token.IMPORT
+		})
+}
+
+func (r *gosecRun) scan(build goBuild, patterns []string) {
+	absolute := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		absolute[i] = path.Join(toolchain.Source, pattern)
+	}
+	loaded, err := packages.Load(&packages.Config{
+		Mode: gosec.LoadMode, Dir: build.module, BuildFlags: []string{"-tags=" + build.tags},
+		Env: append(os.Environ(), build.env()...), ParseFile: parseAsWritten,
+	}, absolute...)
+	blame := func(problem string) {
+		for _, pattern := range patterns {
+			if dir := path.Clean(strings.TrimSuffix(pattern, ".go")); strings.HasSuffix(pattern, ".go") && r.problems[path.Dir(dir)] == "" {
+				r.problems[path.Dir(dir)] = problem
+			}
+		}
+	}
+	if err != nil {
+		blame(err.Error())
+	}
+	for _, pkg := range loaded {
+		var logged strings.Builder
+		config := gosec.NewConfig()
+		config.SetGlobal(gosec.Nosec, "true") // which means that #nosec is ignored
+		analyzer := gosec.NewAnalyzer(config, false, false, false, runtime.NumCPU(), log.New(&logged, "", 0))
+		analyzer.LoadRules(rules.Generate(false, rules.NewRuleFilter(true, unreported...)).RulesInfo())
+		analyzer.LoadAnalyzers(analyzers.Generate(false, analyzers.NewAnalyzerFilter(true, unreported...)).AnalyzersInfo())
+		analyzer.CheckRules(pkg)
+		analyzer.CheckAnalyzers(pkg)
+		r.collect(analyzer)
+
+		// gosec only logs that it has skipped its data-flow rules.
+		problem := gosecTrouble.FindString(logged.String())
+		if len(pkg.Errors) > 0 {
+			problem = strings.ReplaceAll(pkg.Errors[len(pkg.Errors)-1].Error(), toolchain.Source+"/", "")
+		}
+		if problem != "" {
+			blame(problem)
+			continue
+		}
+		for _, syntax := range pkg.Syntax {
+			r.covered[relative(pkg.Fset.File(syntax.FileStart).Name())] = true
+		}
+	}
+}
+
+var (
+	gosecTrouble = regexp.MustCompile(`(?m)^(Error|Panic) .*`)
+	cgoOrigin    = regexp.MustCompile(`(?m)^//line (` + toolchain.Source + `/.*\.go):1:1$`)
+)
+
+// parseAsWritten keeps a file from claiming to be another with //line. It also gives cgo's
+// translation of a file that file's name, without which gosec would pass over it.
+func parseAsWritten(fset *token.FileSet, name string, src []byte) (*ast.File, error) {
+	if strings.HasPrefix(name, toolchain.Source+"/") {
+		src = []byte(strings.NewReplacer("//line ", "//LINE ", "/*line ", "/*LINE ").Replace(string(src)))
+	} else if origin := cgoOrigin.FindSubmatch(src); origin != nil {
+		name = string(origin[1])
+	}
+	return parser.ParseFile(fset, name, src, parser.AllErrors|parser.ParseComments)
+}
+
+func (r *gosecRun) collect(analyzer *gosec.Analyzer) {
+	issues, _, _ := analyzer.Report()
+	for _, issue := range issues {
+		if !strings.HasPrefix(issue.File, toolchain.Source+"/") {
+			continue // cgo's own code
+		}
+		f := Finding{Tool: "gosec", Rule: issue.RuleID, File: relative(issue.File), Message: issue.What}
+		var last int
+		_, _ = fmt.Sscanf(issue.Line, "%d-%d", &f.Line, &last) // most have one number
+		f.Code = r.source.code(f.File, f.Line, last)
+		f.Severity, f.Fix = weighGosec(f, Severity(strings.ToLower(issue.Severity.String())), r.source.read(f.File))
+		if !slices.Contains(r.findings, f) {
+			r.findings = append(r.findings, f)
+		}
+	}
+}

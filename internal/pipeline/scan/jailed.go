@@ -1,0 +1,113 @@
+package scan
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/plain"
+	"wintermute/internal/sandbox"
+	"wintermute/internal/textfile"
+)
+
+// linked are the scanners in this binary. Each reads files below the working directory.
+var linked = map[string]func(files []string) Result{"gosec": gosecFiles, "gitleaks": gitleaksFiles}
+
+// RunIfJailed never returns in a process that was started in a jail to run a linked scanner.
+func RunIfJailed() {
+	if len(os.Args) != 2 || os.Args[0] != toolchain.Self || linked[os.Args[1]] == nil {
+		return
+	}
+	var files []string
+	err := json.NewDecoder(os.Stdin).Decode(&files)
+	if err == nil {
+		err = json.NewEncoder(os.Stdout).Encode(linked[os.Args[1]](files))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// Scanner scans files, given by their paths in a checkout on the host.
+type Scanner func(ctx context.Context, kit *toolchain.Kit, checkout string, files []string) Result
+
+func runLinked(ctx context.Context, jail sandbox.Jail, tool string, files []string) Result {
+	list, _ := json.Marshal(files) // strings always encode
+	out, err := jail.Run(ctx, bytes.NewReader(list), toolchain.Self, tool)
+	var result Result
+	if err != nil || out.Exit != 0 || json.Unmarshal(out.Stdout, &result) != nil {
+		return crashed(tool, files, out, err)
+	}
+	return result
+}
+
+// Failed is the result of a scanner that covered none of its files.
+func Failed(tool string, files []string, reason, remedy string) Result {
+	var result Result
+	for _, file := range files {
+		result.Gaps = append(result.Gaps, Gap{tool, file, reason, remedy})
+	}
+	return result
+}
+
+func crashed(tool string, files []string, out sandbox.Result, err error) Result {
+	if err != nil {
+		return Failed(tool, files, err.Error(), "If a limit was reached, raise it under [jail] in the policy on the base branch.")
+	}
+	return Failed(tool, files, fmt.Sprintf("it ended with status %d and no usable result: %s", out.Exit, plain.Line(string(out.Stderr), 500)),
+		"Run the scanner by hand to see why it fails; in the jail it has no network and no home.")
+}
+
+// sources reads the files of a checkout, and nothing that a link in it points to outside.
+type sources struct {
+	dir   string
+	lines map[string][]string
+}
+
+func (s *sources) read(file string) []string {
+	if lines, ok := s.lines[file]; ok {
+		return lines
+	}
+	if s.lines == nil {
+		s.lines = map[string][]string{}
+	}
+	s.lines[file] = nil
+	if real, err := filepath.EvalSymlinks(filepath.Join(s.dir, file)); err == nil {
+		if dir, _ := filepath.EvalSymlinks(s.dir); strings.HasPrefix(real, dir+"/") {
+			text, _ := textfile.Read(real, git.MaxText) // a finding can do without its code
+			s.lines[file] = strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+		}
+	}
+	return s.lines[file]
+}
+
+// code returns the lines from first to last, counted from 1.
+func (s *sources) code(file string, first, last int) string {
+	lines := s.read(file)
+	if first < 1 || first > len(lines) {
+		return ""
+	}
+	return strings.Join(lines[first-1:min(max(first, last), len(lines))], "\n")
+}
+
+// relative turns a path in the jail into one in the checkout.
+func relative(path string) string {
+	return filepath.Clean(strings.TrimPrefix(path, toolchain.Source+"/"))
+}
+
+// arguments spells files so that none can be taken for an option.
+func arguments(files []string) []string {
+	args := make([]string, len(files))
+	for i, file := range files {
+		args[i] = "./" + file
+	}
+	return args
+}

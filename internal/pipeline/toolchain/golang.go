@@ -1,0 +1,130 @@
+package toolchain
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/sandbox"
+)
+
+const (
+	sharedCache = "/wintermute/cache/shared"
+	usersCache  = "/wintermute/cache/user"
+	ownCache    = "/tmp/go-cache"
+)
+
+type goTools struct {
+	Setup
+	shared, users string
+}
+
+// GoBuild returns Go for commands that run nothing of the project's: go list, go vet and
+// scanners. What they compile is kept for later, and they can draw on the user's own cache.
+func (k *Kit) GoBuild() (Setup, error) {
+	g, err := k.golang()
+	if exists(g.users + "/ff") {
+		g.Mounts = append(slices.Clip(g.Mounts), sandbox.Mount{Source: g.users, Target: usersCache})
+	}
+	return g.withCache(sandbox.Cache, sharedCache, usersCache), err
+}
+
+// GoRun returns Go for any other command. It starts from what GoBuild has compiled,
+// and what it compiles itself ends with the jail.
+func (k *Kit) GoRun() (Setup, error) {
+	g, err := k.golang()
+	return g.withCache(sandbox.ReadOnly, ownCache, sharedCache), err
+}
+
+func (g goTools) withCache(access sandbox.Access, upper, lower string) Setup {
+	g.Mounts = append(slices.Clip(g.Mounts), sandbox.Mount{Source: g.shared, Target: sharedCache, Access: access})
+	g.Env = append(slices.Clip(g.Env), "GOCACHE="+ownCache, "GOCACHEPROG="+strings.Join([]string{Self, cacheJob, upper, lower}, " "))
+	return g.Setup
+}
+
+func (k *Kit) findGo(ctx context.Context) (goTools, error) {
+	var env struct{ GOROOT, GOMODCACHE, GOCACHE, GOPROXY, CGO_ENABLED string } //nolint:revive // go env's names
+	out, err := sandbox.Host{Env: []string{"GOTOOLCHAIN=local"}}.Output(ctx, "go", "env", "-json", "GOROOT", "GOMODCACHE", "GOCACHE", "GOPROXY", "CGO_ENABLED")
+	if err == nil {
+		err = json.Unmarshal(out, &env)
+	}
+	if err != nil {
+		return goTools{}, fmt.Errorf("cannot find Go; install it and put it on PATH (%w)", err)
+	}
+	g := goTools{shared: filepath.Join(k.cache, "go-build"), users: env.GOCACHE}
+	if err := os.MkdirAll(k.cache, 0o700); err != nil {
+		return g, err
+	}
+	if err := os.MkdirAll(g.shared, 0o755); err != nil { //nolint:gosec // a jail's user reads it; the parent is private
+		return g, err
+	}
+	g.Download = downloadModules(ctx, k.locks, env.GOPROXY)
+	// Both keep their paths, which are part of the keys of the user's cache.
+	g.Path = []string{env.GOROOT + "/bin"}
+	if !system(env.GOROOT) {
+		g.Mounts = append(g.Mounts, sandbox.Mount{Source: env.GOROOT})
+	}
+	if exists(env.GOMODCACHE) {
+		g.Mounts = append(g.Mounts, sandbox.Mount{Source: env.GOMODCACHE, Hide: []string{"cache/vcs"}})
+		g.Env = append(g.Env, "GOMODCACHE="+env.GOMODCACHE)
+	}
+	g.Env = append(g.Env, "GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false", "CGO_ENABLED="+env.CGO_ENABLED)
+	return g, nil
+}
+
+func downloadModules(ctx context.Context, tree git.Tree, proxies string) error {
+	locks := tree.Only(func(name string) bool {
+		return slices.Contains([]string{"go.mod", "go.sum"}, path.Base(name)) && tree.Files[name].Mode != git.Symlink && !project.Under(name, "testdata", "vendor")
+	})
+	var modules []string
+	for _, name := range locks.Paths() {
+		if dir := path.Dir(name); path.Base(name) == "go.sum" && locks.Has(path.Join(dir, "go.mod")) && !tree.Has(path.Join(dir, "vendor/modules.txt")) {
+			modules = append(modules, dir)
+		}
+	}
+	if len(modules) == 0 {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "wintermute-locks-")
+	if err != nil {
+		return err
+	}
+	defer Remove(dir)
+	if err := locks.Export(ctx, dir+"/src"); err != nil {
+		return err
+	}
+	for _, module := range modules {
+		host := sandbox.Host{Dir: filepath.Join(dir, "src", module), Env: []string{
+			"GOPROXY=" + withoutDirect(proxies), "GOVCS=*:off", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-mod=mod",
+		}}
+		if _, failed := host.Output(ctx, "go", "mod", "download"); failed != nil && err == nil {
+			err = failed
+		}
+	}
+	return err
+}
+
+// withoutDirect ends a GOPROXY list where it would turn to the module's own host.
+func withoutDirect(proxies string) string {
+	start := 0
+	for i, r := range proxies + "," {
+		if r != ',' && r != '|' {
+			continue
+		}
+		if strings.TrimSpace(proxies[start:i]) == "direct" {
+			if start == 0 {
+				return "off"
+			}
+			return proxies[:start-1]
+		}
+		start = i + 1
+	}
+	return proxies
+}
