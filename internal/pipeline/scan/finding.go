@@ -61,7 +61,7 @@ type Result struct {
 	Gaps     []Gap
 }
 
-var suppression = regexp.MustCompile(`(?m)\s*(//|#)[\s#]*(nosec|noqa|nolint|nosem|gosec:|gitleaks:allow).*$`)
+var suppression = regexp.MustCompile(`(?m)\s*(//|#)[\s#]*(nosec|noqa|nolint|nosem|unheeded|gosec:|gitleaks:allow).*$`)
 
 // identity is what a finding keeps when its code is moved, indented or marked as suppressed.
 func (f Finding) identity() string {

@@ -98,6 +98,11 @@ func (s *sources) code(file string, first, last int) string {
 	return strings.Join(lines[first-1:min(max(first, last), len(lines))], "\n")
 }
 
+// Code returns one line of a file in a checkout.
+func Code(checkout, file string, line int) string {
+	return (&sources{dir: checkout}).code(file, line, line)
+}
+
 // relative turns a path in the jail into one in the checkout.
 func relative(path string) string {
 	return filepath.Clean(strings.TrimPrefix(path, toolchain.Source+"/"))

@@ -19,6 +19,7 @@ import (
 	"sync"
 
 	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/project"
 	"wintermute/internal/sandbox"
 )
 
@@ -191,4 +192,37 @@ func Remove(dir string) {
 		})
 	}
 	_ = os.RemoveAll(dir) // what is left lies in a temporary folder
+}
+
+// For returns what a policy's shell commands may need: the toolchains of a stack, the program
+// that each command starts with, and the named tools. What is missing is left for the command to report.
+func (k *Kit) For(stack project.Stack, tools []string, commands ...string) (setups []Setup) {
+	add := func(s Setup, err error) {
+		if err == nil {
+			setups = append(setups, s)
+		}
+	}
+	if len(stack.GoModules) > 0 {
+		add(k.GoRun())
+	}
+	if stack.Python {
+		add(k.Python())
+	}
+	if stack.Node {
+		add(k.Node())
+	}
+	tools = slices.Clone(tools)
+	for _, command := range commands {
+		for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n!", r) }) {
+			if words := project.Where(strings.Fields(part), func(word string) bool { return !strings.Contains(word, "=") }); len(words) > 0 {
+				tools = append(tools, words[0])
+			}
+		}
+	}
+	for _, tool := range tools {
+		if !strings.Contains(tool, "/") {
+			add(Program(tool))
+		}
+	}
+	return setups
 }

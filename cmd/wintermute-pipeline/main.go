@@ -1,0 +1,42 @@
+// Command wintermute-pipeline is the gated development pipeline.
+package main
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"wintermute/internal/cli"
+	"wintermute/internal/config"
+	"wintermute/internal/pipeline/review"
+)
+
+func main() {
+	runIfChild()
+	root := &cobra.Command{
+		Use:   "wintermute-pipeline",
+		Short: "Review code behind a gate whose security veto nobody can lift",
+	}
+	root.AddCommand(reviewCommand(), cli.AuditCommand(storePath))
+	os.Exit(cli.Run(root))
+}
+
+func runIfChild() {
+	review.RunIfJailed()
+}
+
+// storePath locates the pipeline's own database, which holds its audit log.
+func storePath() (string, error) {
+	home, err := config.FindHome()
+	return filepath.Join(home.StateDir, "pipeline.db"), err
+}
+
+// cacheDir locates build caches and downloaded dependencies, which can be deleted at any time.
+func cacheDir() (string, error) {
+	if dir, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(dir, "wintermute"), nil
+	}
+	home, err := config.FindHome()
+	return filepath.Join(home.StateDir, "cache"), err
+}

@@ -1,0 +1,245 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"wintermute/internal/audit"
+	"wintermute/internal/pipeline/checks"
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/pipeline/scan"
+	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/policy"
+	"wintermute/internal/refusal"
+	"wintermute/internal/sandbox"
+)
+
+// The reviewers.
+const (
+	Argus = "Argus"
+	Molly = "Molly"
+)
+
+// RunIfJailed never returns in a process that a review started in a jail.
+// Call it first in main and TestMain.
+func RunIfJailed() {
+	toolchain.RunIfJailed()
+	scan.RunIfJailed()
+}
+
+// Options say how to review a change.
+type Options struct {
+	// Cache is the folder for build caches and dependencies, which reviews share.
+	Cache string
+	// Locks is the tree whose lock files may be downloaded; the change's own by default.
+	Locks *git.Tree
+	// Reader, if set, has each reviewer read the diff as well.
+	Reader Reader
+	// Progress, if set, is told of each step. It may be called concurrently.
+	Progress func(Step)
+}
+
+// Reader reads a change as the named reviewer, and returns what it would add.
+type Reader func(ctx context.Context, reviewer string, change *project.Change, checkout string) ([]scan.Finding, error)
+
+// Step is the start or the end of one check.
+type Step struct {
+	Reviewer, Name string
+	// Outcome is "" at the start.
+	Outcome string
+	OK      bool
+	Took    time.Duration
+}
+
+// Opinion is one reviewer's part of a report.
+type Opinion struct {
+	Verdict  Verdict        `json:"verdict"`
+	Findings []scan.Finding `json:"findings"`
+	// Gaps are what Molly should have scanned and could not.
+	Gaps []scan.Gap `json:"incomplete,omitempty"`
+	// Unscanned is the source that got no more than the secret scan.
+	Unscanned   []Unscanned `json:"secret_scan_only,omitempty"`
+	TestsPassed int         `json:"tests_passed,omitempty"`
+	Notes       []string    `json:"notes,omitempty"`
+}
+
+// Unscanned is a file that no scanner reads as code.
+type Unscanned struct {
+	File     string `json:"file"`
+	Language string `json:"language"`
+}
+
+// Report is a decision and its evidence.
+type Report struct {
+	Decision
+	Base   project.Base `json:"base"`
+	Files  int          `json:"files_changed"`
+	Waiver *Waiver      `json:"waiver,omitempty"`
+	Argus  Opinion      `json:"argus"`
+	Molly  Opinion      `json:"molly"`
+}
+
+// session is one review under way.
+type session struct {
+	Options
+	change *project.Change
+	kit    *toolchain.Kit
+	// scratch is private. In it, checkout holds the change's tree, which no jail can write.
+	scratch, checkout string
+}
+
+// Run has both reviewers judge a change, in parallel, and decides without a waiver.
+func Run(ctx context.Context, change *project.Change, options Options) (*Report, error) {
+	report := &Report{Base: change.Base, Files: len(change.Files)}
+	scratch, err := os.MkdirTemp("", "wintermute-review-")
+	if err != nil {
+		return nil, err
+	}
+	defer toolchain.Remove(scratch)
+	group, ctx := errgroup.WithContext(ctx)
+	s := &session{Options: options, change: change, scratch: scratch, checkout: scratch + "/head"}
+	s.kit = toolchain.New(ctx, change.After, *cmp.Or(options.Locks, &change.After), options.Cache, change.Policy.Limits())
+
+	noJail := make(chan error, 1)
+	go func() { noJail <- sandbox.CheckJail(ctx) }()
+	if err := change.After.Export(ctx, s.checkout); err != nil {
+		return nil, err
+	}
+	if err := <-noJail; err != nil && ctx.Err() == nil {
+		reason, remedy, _ := strings.Cut(err.Error(), ". ")
+		report.Argus = Opinion{Verdict: NoGo, Findings: []scan.Finding{}, Notes: []string{"Nothing ran, since nothing runs outside the jail."}}
+		report.Molly = Opinion{Verdict: Incomplete, Findings: []scan.Finding{}, Gaps: []scan.Gap{{Tool: "jail", Reason: reason, Remedy: remedy}}}
+	} else {
+		group.Go(func() error { return s.judge(ctx, Argus, s.argus, &report.Argus) })
+		group.Go(func() error { return s.judge(ctx, Molly, s.molly, &report.Molly) })
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+	}
+	hideSecrets(report)
+	report.Decision = Decide(change.Commit, report.Argus.Verdict, report.Molly.Verdict, nil)
+	return report, nil
+}
+
+// judge runs a reviewer's tools while its model reads, and draws the verdict from both.
+func (s *session) judge(ctx context.Context, reviewer string, tools func(context.Context) (Opinion, error), o *Opinion) (err error) {
+	var read []scan.Finding
+	var reading errgroup.Group
+	if s.Reader != nil && len(s.change.Files) > 0 {
+		reading.Go(func() (err error) {
+			end := s.begin(reviewer, "model")
+			read, err = s.Reader(ctx, reviewer, s.change, s.checkout)
+			end(summary(scan.Result{Findings: read}, err))
+			return err
+		})
+	}
+	*o, err = tools(ctx)
+	if unread := reading.Wait(); unread != nil {
+		o.Notes = append(o.Notes, "The model did not read the whole change: "+unread.Error())
+	}
+	o.Findings = append(append([]scan.Finding{}, o.Findings...), read...)
+	for i := range o.Findings {
+		if f := &o.Findings[i]; reviewer == Molly {
+			*f = f.Fingerprinted()
+			f.Allowed = s.change.Policy.Allow[f.Fingerprint]
+		}
+	}
+	scan.Sort(o.Findings)
+	switch {
+	case slices.ContainsFunc(o.Findings, scan.Finding.Blocks):
+		o.Verdict = NoGo
+	case len(o.Gaps) > 0:
+		o.Verdict = Incomplete
+	default:
+		o.Verdict = Go
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+func (s *session) argus(ctx context.Context) (Opinion, error) {
+	outcome, err := checks.Run(ctx, checks.Job{
+		Change: s.change, Kit: s.kit, Checkout: s.checkout, Scratch: s.scratch,
+		Begin: func(step string) func(string, bool) { return s.begin(Argus, step) },
+	})
+	return Opinion{Findings: outcome.Findings, TestsPassed: outcome.Passed}, err
+}
+
+func (s *session) begin(reviewer, name string) (end func(outcome string, ok bool)) {
+	if s.Progress == nil {
+		return func(string, bool) {}
+	}
+	start := time.Now()
+	s.Progress(Step{Reviewer: reviewer, Name: name})
+	return func(outcome string, ok bool) { s.Progress(Step{reviewer, name, outcome, ok, time.Since(start)}) }
+}
+
+func summary(result scan.Result, err error) (outcome string, ok bool) {
+	switch {
+	case err != nil || len(result.Gaps) > 0:
+		return "incomplete", false
+	case len(result.Findings) > 0:
+		return plural(len(result.Findings), "new finding"), !slices.ContainsFunc(result.Findings, scan.Finding.Blocks)
+	}
+	return "clean", true
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// hideSecrets keeps the report from repeating what a scanner took for a secret.
+func hideSecrets(r *Report) {
+	for _, findings := range [][]scan.Finding{r.Argus.Findings, r.Molly.Findings} {
+		for i := range findings {
+			f := &findings[i]
+			near := slices.ContainsFunc(r.Molly.Findings, func(leak scan.Finding) bool {
+				return leak.Secret != "" && leak.File == f.File && (f.Rule == "format" || leak.Line >= f.Line && leak.Line <= f.Line+strings.Count(f.Code, "\n"))
+			})
+			if f.Secret == "" && f.Code != "" && (near || slices.Contains([]string{"G101", "S105", "S106", "S107"}, f.Rule)) {
+				f.Code = scan.Redacted
+			}
+		}
+	}
+}
+
+// Waive decides again with a person's waiver for the reviewed commit.
+func (r *Report) Waive(by, reason string) {
+	r.Waiver = &Waiver{Ref: "waiver-" + strings.ToLower(rand.Text()[:12]), By: by, Reason: reason, At: time.Now().UTC().Truncate(time.Second), Commit: r.Commit}
+	r.Decision = Decide(r.Commit, r.Argus.Verdict, r.Molly.Verdict, r.Waiver)
+}
+
+// Records returns what the audit log must hold before the decision is acted on.
+func (r *Report) Records() []audit.Record {
+	decision := audit.Record{
+		Kind: audit.ToolResult, Tool: "review", Verdict: policy.Allow, ErrorCode: refusal.Code(r.ErrorCode), Reason: r.Rules,
+		Summary: fmt.Sprintf("%s for %s since %s (%.12s): Argus %s, Molly %s", r.Status, r.Commit, r.Base.Ref, r.Base.Commit, r.Argus.Verdict, r.Molly.Verdict),
+	}
+	if r.Status != Go {
+		decision.Verdict = policy.Refuse
+	}
+	if r.Waiver == nil {
+		return []audit.Record{decision}
+	}
+	effect := "not needed"
+	if r.Waived {
+		effect = "lifted Argus's veto"
+	} else if r.Status != Go {
+		effect = "ignored"
+	}
+	return []audit.Record{{
+		Kind: audit.OwnerAction, Tool: "waive", Call: r.Waiver.Ref, Verdict: decision.Verdict, ErrorCode: decision.ErrorCode,
+		Summary: fmt.Sprintf("%s for %s: %s", r.Waiver.Ref, r.Commit, effect), Reason: r.Waiver.Reason, By: r.Waiver.By,
+	}, decision}
+}
