@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"wintermute/internal/agent"
 	"wintermute/internal/cli"
 	"wintermute/internal/config"
 	"wintermute/internal/pipeline/review"
+	"wintermute/internal/sandbox"
 )
 
 func main() {
@@ -23,6 +25,7 @@ func main() {
 }
 
 func runIfChild() {
+	sandbox.RunIfChild(agent.Role)
 	review.RunIfJailed()
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"wintermute/internal/audit"
+	"wintermute/internal/broker"
 	"wintermute/internal/cli"
 	"wintermute/internal/config"
 	"wintermute/internal/pipeline/git"
@@ -81,6 +82,10 @@ func (f reviewFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	settings, err := optionalConfig()
+	if err != nil {
+		return err
+	}
 	fmt.Fprintf(os.Stderr, "Reviewing %.12s since %s (%.12s)\n", change.Commit, plain.Line(change.Base.Ref, 200), change.Base.Commit)
 	if f.commit == "HEAD" && repo.Dirty(ctx) {
 		fmt.Fprintln(os.Stderr, "  What is not committed is left out.")
@@ -88,6 +93,14 @@ func (f reviewFlags) run(cmd *cobra.Command) error {
 	var report *review.Report
 	err = cli.WithLog(storePath, func(s *store.Store, log *audit.Log) (err error) {
 		options := review.Options{Cache: cache, Progress: review.ShowProgress(os.Stderr)}
+		if settings != nil {
+			b, err := broker.New(broker.Options{Config: settings, Store: s, Log: log})
+			if err != nil {
+				return err
+			}
+			defer b.Close()
+			options.Reader = review.ModelReader(b)
+		}
 		if report, err = review.Run(ctx, change, options); err != nil {
 			return err
 		}
@@ -120,6 +133,19 @@ func (f reviewFlags) output(cmd *cobra.Command, report *review.Report) (err erro
 		return cli.Exit{Status: cli.Stopped, Err: err}
 	}
 	return err
+}
+
+// optionalConfig returns nil if there is no configuration, which a review does not need.
+func optionalConfig() (*config.Config, error) {
+	home, err := config.FindHome()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(home)
+	if errors.Is(err, config.ErrMissing) {
+		return nil, nil
+	}
+	return settings, err
 }
 
 // waivedBy names the person at the keyboard, or the one who started a GitHub workflow.

@@ -268,7 +268,7 @@ func (r *runner) readGoTests(c command, events []byte, module string, packages m
 			report("tests-failed", "The tests of "+e.Package+" failed", all, p.Dir)
 		case e.Action == "pass" && e.Test != "":
 			r.Passed++
-		case e.Action == "pass" && p.hasTests() && !strings.Contains("\n"+text(), "\nPASS\n") &&
+		case e.Action == "pass" && p.hasTests() && !failed[e.Package] && !strings.Contains("\n"+text(), "\nPASS\n") &&
 			slices.ContainsFunc(r.touched, func(name string) bool { return path.Dir(name) == p.Dir }):
 			report("tests-cut-short", "The test program of "+e.Package+" exits without running its tests to the end", text(), p.Dir)
 		}

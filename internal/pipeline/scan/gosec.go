@@ -50,7 +50,7 @@ type gosecRun struct {
 }
 
 func gosecFiles(files []string) Result {
-	run := gosecRun{source: sources{dir: "."}, covered: map[string]bool{}, problems: map[string]string{}}
+	run := gosecRun{source: sources{dir: toolchain.Source}, covered: map[string]bool{}, problems: map[string]string{}}
 	builds := map[goBuild][]string{}
 	for _, file := range files {
 		if build, ok := buildFor(file); ok && !build.loose && !slices.Contains(builds[build], "./"+path.Dir(file)) {
@@ -101,13 +101,8 @@ func (r *gosecRun) scan(build goBuild, patterns []string) {
 		Mode: gosec.LoadMode, Dir: build.module, BuildFlags: []string{"-tags=" + build.tags},
 		Env: append(os.Environ(), build.env()...), ParseFile: parseAsWritten,
 	}, absolute...)
-	blame := func(problem string) {
-		for _, pattern := range patterns {
-			if dir := path.Clean(strings.TrimSuffix(pattern, ".go")); strings.HasSuffix(pattern, ".go") && r.problems[path.Dir(dir)] == "" {
-				r.problems[path.Dir(dir)] = problem
-			}
-		}
-	}
+	// A file that is left uncovered is tried again by name, and the reason is taken from that.
+	blame := func(problem string) { r.problems[path.Dir(path.Clean(patterns[0]))] = problem }
 	if err != nil {
 		blame(err.Error())
 	}
