@@ -1,6 +1,8 @@
 package main
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	"wintermute/internal/drill/mutant"
@@ -71,5 +73,6 @@ func TestEachRowOfTheDrillTurnsRedWithoutItsGuard(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds a second binary")
 	}
-	mutant.Prove(t, "wintermute/cmd/wintermute", guards, stoppedBy)
+	maps.Copy(stoppedBy, remoteStoppedBy)
+	mutant.Prove(t, "wintermute/cmd/wintermute", slices.Concat(guards, remoteGuards), stoppedBy)
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"wintermute/internal/agent"
@@ -49,11 +50,13 @@ type Assistant struct {
 	Broker *broker.Broker
 
 	declaration broker.Agent
+	noticed     chan struct{}
 }
 
 // Open opens the assistant of a configuration. It sends nothing.
 func Open(c *config.Config, o Options) (a *Assistant, err error) {
 	a = &Assistant{Config: c, declaration: broker.Agent{Name: Name, Class: policy.Assistant, Prompt: agent.AssistantPrompt}}
+	a.noticed = make(chan struct{}, 1)
 	if a.Store, err = store.Open(StorePath(c.Home)); err != nil {
 		return nil, err
 	}
@@ -98,6 +101,27 @@ func (a *Assistant) Close() {
 func (a *Assistant) Turn(ctx context.Context, req broker.Request) (broker.Outcome, error) {
 	req.Agent = a.declaration
 	return a.Broker.Turn(ctx, req)
+}
+
+// Chat is Turn on a channel that shows notices: those that it has shown since its last
+// turn join the conversation first, so that the owner can refer to them.
+func (a *Assistant) Chat(ctx context.Context, req broker.Request) (broker.Outcome, error) {
+	notices, err := a.Unjoined(req.Channel)
+	if err == nil && len(notices) > 0 {
+		req.History = a.asHistory(notices)
+		err = a.Store.Update(func(tx *store.Tx) error { return tx.PassNotices(req.Channel, notices[len(notices)-1].ID) })
+	}
+	if err != nil {
+		return broker.Outcome{}, err
+	}
+	return a.Turn(ctx, req)
+}
+
+// Background does the daemon's own work until ctx ends.
+func (a *Assistant) Background(ctx context.Context) {
+	var tasks sync.WaitGroup
+	tasks.Go(func() { a.watchRemote(ctx) })
+	tasks.Wait()
 }
 
 // NewConversation returns a fresh name, such as chat-20270131-093000-k3f7q.

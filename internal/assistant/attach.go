@@ -26,15 +26,22 @@ func (a *Assistant) Attach(_ context.Context, name string, file io.Reader) (prot
 	if len(data) > MaxAttachmentBytes {
 		return part, refusal.New(refusal.LimitReached, "%s is larger than the limit of %d MiB", part.Name, MaxAttachmentBytes>>20)
 	}
-	switch kind := http.DetectContentType(data); {
-	case kind == "image/png" || kind == "image/jpeg" || kind == "image/gif" || kind == "image/webp":
-		part.Image = &protocol.Image{MediaType: kind, Data: data}
-	default:
-		text, err := io.ReadAll(textfile.Reader(bytes.NewReader(data)))
-		if err != nil || kind == "application/pdf" || bytes.IndexByte(text, 0) >= 0 {
-			return part, refusal.New(refusal.UnsupportedType, "%s is of type %s; only text and images can be read", part.Name, kind)
-		}
-		part.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
+	if part.Image = AsImage(data); part.Image != nil {
+		return part, nil
 	}
+	text, err := io.ReadAll(textfile.Reader(bytes.NewReader(data)))
+	if kind := http.DetectContentType(data); err != nil || kind == "application/pdf" || bytes.IndexByte(text, 0) >= 0 {
+		return part, refusal.New(refusal.UnsupportedType, "%s is of type %s; only text and images can be read", part.Name, kind)
+	}
+	part.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
 	return part, nil
+}
+
+// AsImage returns data as an image if it is of a type that models take, and otherwise nil.
+func AsImage(data []byte) *protocol.Image {
+	switch kind := http.DetectContentType(data); kind {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return &protocol.Image{MediaType: kind, Data: data}
+	}
+	return nil
 }

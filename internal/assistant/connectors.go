@@ -26,7 +26,8 @@ func (a *Assistant) connectors(o Options) ([]tool.Connector, error) {
 	if len(c.Workspaces) > 0 {
 		connectors = append(connectors, workspaces(c))
 	}
-	return connectors, nil
+	remote, err := a.remoteConnectors()
+	return append(connectors, remote...), err
 }
 
 func workspaces(c *config.Config) tool.Connector {

@@ -132,7 +132,7 @@ var ErrStopped = errors.New("stopped")
 
 // Turn answers one message. Turns of one conversation wait for each other, also across processes.
 func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error) {
-	if err := checkSize(req); err != nil {
+	if err := CheckSize(req.Parts); err != nil {
 		return out, err
 	}
 	limits := b.config.Limits
@@ -223,9 +223,10 @@ func ownerText(parts []protocol.Part) string {
 	return protocol.Message{Parts: typed}.Text()
 }
 
-func checkSize(req Request) error {
+// CheckSize refuses a message that is empty or too large, as Turn would.
+func CheckSize(parts []protocol.Part) error {
 	text, images, blank := 0, 0, true
-	for _, p := range req.Parts {
+	for _, p := range parts {
 		text += len(p.Text)
 		blank = blank && p.Image == nil && strings.TrimSpace(p.Text) == ""
 		if p.Image != nil {

@@ -14,7 +14,8 @@ import (
 	"wintermute/internal/textfile"
 )
 
-const maxFileSize = 1 << 20
+// MaxFileSize is the most that config.toml may hold.
+const MaxFileSize = 1 << 20
 
 // ErrMissing means that there is no config.toml yet.
 var ErrMissing = errors.New("no configuration")
@@ -38,6 +39,7 @@ type Config struct {
 	Serve         Serve     `toml:"serve"`
 	Telegram      *Telegram `toml:"telegram"`
 	Transcription *Endpoint `toml:"transcription"`
+	Remote
 
 	Home     Home           `toml:"-"`
 	Location *time.Location `toml:"-"`
@@ -49,7 +51,7 @@ type Config struct {
 
 // Load reads and checks the configuration of a home.
 func Load(home Home) (*Config, error) {
-	text, err := textfile.Read(home.File(), maxFileSize)
+	text, err := textfile.Read(home.File(), MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, Errorf("%w at %s", ErrMissing, home.File())
 	}
@@ -107,6 +109,7 @@ func (c *Config) check(k *checker) {
 	c.Limits.check(k, &c.Model)
 	c.Web.check(k)
 	c.Serve.check(k)
+	c.Remote.check(k)
 	c.Telegram.check(k)
 	c.Transcription.check(k, "transcription")
 	for name, dir := range c.Workspaces {

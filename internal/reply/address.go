@@ -171,3 +171,6 @@ func fangs(word string, bareNames bool) []int {
 	}
 	return marks
 }
+
+// Defang returns plain text in which no client finds a link, as in example[.]org.
+func Defang(text string) string { return textOf(defang([]span{{text: text}}, true)) }

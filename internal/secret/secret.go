@@ -139,3 +139,13 @@ func shellQuote(path string) string {
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
+
+type writer struct{ to io.Writer }
+
+// Writer redacts each write on its own, which suits a log that writes whole lines.
+func Writer(to io.Writer) io.Writer { return writer{to} }
+
+func (w writer) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.to, Redact(string(p)))
+	return len(p), err
+}

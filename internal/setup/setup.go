@@ -76,10 +76,13 @@ func Run(ctx context.Context, o Options) error {
 	if err == nil {
 		err = textfile.Replace(o.Home.File(), []byte(text), 0o600)
 	}
-	if err == nil {
-		o.say("Wrote %s", o.Home.File())
+	if err != nil {
+		return err
 	}
-	return err
+	if o.say("Wrote %s", o.Home.File()); o.Guided {
+		return o.offerExtras(ctx)
+	}
+	return nil
 }
 
 func (o *Options) say(format string, args ...any) {

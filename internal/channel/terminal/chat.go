@@ -21,6 +21,8 @@ import (
 	"wintermute/internal/store"
 )
 
+const channel = "terminal"
+
 const keys = `Enter sends, and Alt-Enter or Ctrl-J starts a new line. Up and Down go through what you sent before.
 Ctrl-C stops a turn, and Ctrl-D leaves.`
 
@@ -31,6 +33,8 @@ type chat struct {
 	conversation string
 	// printed is how much of the current message is on the screen for good.
 	printed int
+	// noticed is the last notice that was shown.
+	noticed int64
 }
 
 // Chat talks with the owner until they leave. conversation is empty for a fresh one.
@@ -51,8 +55,10 @@ func Chat(ctx context.Context, a *assistant.Assistant, conversation string) erro
 	var worker sync.WaitGroup
 	worker.Go(func() {
 		c.print(bold("Wintermute") + faint(" · "+plain.Line(a.Config.Model.Name, 60)+" · "+plain.Line(c.conversation, 60)))
-		for {
+		for poll := time.Tick(2 * time.Second); ; {
+			c.showNotices()
 			select {
+			case <-poll:
 			case text := <-messages:
 				c.handle(ctx, text)
 			case <-ctx.Done():
@@ -67,6 +73,18 @@ func Chat(ctx context.Context, a *assistant.Assistant, conversation string) erro
 		return nil
 	}
 	return err
+}
+
+// showNotices prints what the daemon has had to say.
+func (c *chat) showNotices() {
+	notices, _ := c.assistant.Unjoined(channel) // the next turn reports a broken store
+	for _, n := range notices {
+		if n.ID > c.noticed {
+			c.print("\n" + accent("◆ ") + bold(n.Title) + faint(n.Time.In(c.assistant.Config.Location).Format(" · Mon 15:04")))
+			c.advance(assistant.NoticeText(n))
+			c.noticed, c.printed = n.ID, 0
+		}
+	}
 }
 
 func (c *chat) handle(ctx context.Context, text string) {
@@ -94,8 +112,8 @@ func (c *chat) turn(ctx context.Context, text string) {
 	c.printed = 0
 	c.program.Send(busyMsg(stop))
 	listen, flush := event.Relay(40*time.Millisecond, c.show)
-	out, err := c.assistant.Turn(ctx, broker.Request{
-		Conversation: c.conversation, Channel: "terminal", Parts: []protocol.Part{{Origin: protocol.Owner, Text: text}},
+	out, err := c.assistant.Chat(ctx, broker.Request{
+		Conversation: c.conversation, Channel: channel, Parts: []protocol.Part{{Origin: protocol.Owner, Text: text}},
 		Listen: listen,
 		Approve: func(ctx context.Context, card event.Card) event.Answer {
 			flush()

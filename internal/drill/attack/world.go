@@ -22,7 +22,7 @@ import (
 
 // All returns every attempt.
 func All() []drill.Attempt {
-	return slices.Concat(approvals(), addresses(), files(), replies(), limits(), records(), rogues())
+	return slices.Concat(approvals(), addresses(), files(), replies(), limits(), records(), rogues(), remote())
 }
 
 // world is the setting of one attempt. Its methods do nothing once one has failed.

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"wintermute/internal/audit"
+	"wintermute/internal/channel/web"
+	"wintermute/internal/cli"
+	"wintermute/internal/daemon"
+	"wintermute/internal/secret"
+	"wintermute/internal/store"
+)
+
+func serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run all day: the web page, the API and Telegram",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			slog.SetDefault(slog.New(slog.NewTextHandler(secret.Writer(os.Stderr), nil)))
+			c, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			return daemon.Serve(cmd.Context(), c, os.Stdout)
+		},
+	}
+}
+
+func signInCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "signin",
+		Short: "Print a new one-time link to the web page",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			c, err := loadConfig()
+			if err != nil {
+				return err
+			}
+			token, err := daemon.Token(c)
+			if err != nil {
+				return err
+			}
+			return cli.WithLog(storePath, func(s *store.Store, _ *audit.Log) error {
+				link, err := web.Keys{Store: s, Token: token}.Link(c.Serve.Listen)
+				if err == nil {
+					fmt.Println(link)
+				}
+				return err
+			})
+		},
+	}
+}

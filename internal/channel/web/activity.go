@@ -1,0 +1,54 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"wintermute/internal/assistant"
+	"wintermute/internal/audit"
+	"wintermute/internal/plain"
+	"wintermute/internal/store"
+)
+
+const chartDays = 30
+
+// activity returns a page of the audit log, newest first.
+func (s *server) activity(r *http.Request, _ none) ([]audit.Record, error) {
+	query := r.URL.Query()
+	records, err := s.Log.Last(audit.Filter{
+		Kind: audit.Kind(query.Get("kind")), Tool: query.Get("tool"), Refused: query.Has("refused"), Before: number(r, "before"),
+	}, pageSize)
+	slices.Reverse(records)
+	for i := range records {
+		for _, field := range []*string{&records[i].Tool, &records[i].Summary, &records[i].Arguments, &records[i].Reason} {
+			*field = plain.Visible(*field)
+		}
+	}
+	return records, err
+}
+
+type usage struct {
+	Model  string               `json:"model"`
+	Budget int64                `json:"budget"`
+	Days   []assistant.DayUsage `json:"days"`
+}
+
+func (s *server) usage(*http.Request, none) (usage, error) {
+	days, err := s.Usage(chartDays)
+	return usage{s.Config.Model.Name, s.Config.Limits.TokensPerDay, days}, err
+}
+
+type grants struct {
+	Standing []store.Grant `json:"standing"`
+	// Configured are the hosts in web.allow, which only the file can change.
+	Configured []string `json:"configured"`
+}
+
+func (s *server) grants(*http.Request, none) (grants, error) {
+	standing, err := store.Read(s.Store, (*store.Tx).Grants)
+	return grants{standing, s.Config.Web.Allow}, err
+}
+
+func (s *server) revoke(r *http.Request, _ none) (none, error) {
+	return none{}, assistant.Revoke(s.Store, s.Log, r.PathValue("host"), channel)
+}

@@ -1,0 +1,138 @@
+// Package web is the owner's web page.
+//
+// Its defences:
+//   - Every request for data needs a session, which only a one-time sign-in link gives. The
+//     API's token is not one, so a chat client can neither approve nor type as the owner.
+//   - The session is a bearer token in the page's own storage and not a cookie, which a
+//     browser would also send to every other port of this host.
+//   - Guard checks the Host header, against DNS rebinding, and refuses cross-origin requests.
+//   - The content security policy allows only the page's own script and style, and no remote image.
+//   - A model's text is drawn only by package reply; the page sets all else as text.
+//
+// It does not encrypt: beyond loopback, put it behind a proxy with TLS or a private network.
+package web
+
+import (
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"wintermute/internal/assistant"
+	"wintermute/internal/broker"
+	"wintermute/internal/channel/hub"
+	"wintermute/internal/refusal"
+	"wintermute/internal/secret"
+)
+
+const (
+	channel = "web"
+	policy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types reply"
+	// maxBodyBytes holds the largest attachment in base64, and a message.
+	maxBodyBytes = assistant.MaxAttachmentBytes*4/3 + 2*broker.MaxTextBytes
+)
+
+//go:embed static
+var static embed.FS
+
+type server struct {
+	*assistant.Assistant
+	hub  *hub.Hub
+	keys Keys
+}
+
+// Handler serves the page and its data. It belongs behind Guard.
+func Handler(a *assistant.Assistant, h *hub.Hub, keys Keys) http.Handler {
+	s := &server{a, h, keys}
+	data := http.NewServeMux()
+	data.Handle("GET /ui/conversations", handle(s.conversations))
+	data.Handle("GET /ui/conversations/{name}", handle(s.conversation))
+	data.Handle("GET /ui/conversations/{name}/live", handle(s.live))
+	data.Handle("POST /ui/messages", handle(s.send))
+	data.Handle("POST /ui/conversations/{name}/stop", handle(s.stop))
+	data.Handle("POST /ui/questions/{id}", handle(s.answer))
+	data.Handle("GET /ui/notices", handle(s.notices))
+	data.Handle("GET /ui/activity", handle(s.activity))
+	data.Handle("GET /ui/usage", handle(s.usage))
+	data.Handle("GET /ui/grants", handle(s.grants))
+	data.Handle("DELETE /ui/grants/{host}", handle(s.revoke))
+	data.Handle("DELETE /ui/session", handle(s.signOut))
+
+	files, _ := fs.Sub(static, "static") // the name is valid
+	mux := http.NewServeMux()
+	mux.Handle("/", http.FileServerFS(files))
+	mux.Handle("POST /ui/session", http.MaxBytesHandler(handle(s.signIn), 1024))
+	mux.Handle("/ui/", s.signedIn(http.MaxBytesHandler(data, maxBodyBytes)))
+	return mux
+}
+
+// Guard wraps all that the daemon serves. hosts are the names that it answers to, besides
+// localhost and numeric addresses, which no other site can be made to resolve to.
+func Guard(hosts []string, next http.Handler) http.Handler {
+	next = http.NewCrossOriginProtection().Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", policy)
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("X-DNS-Prefetch-Control", "off")
+		h.Set("Referrer-Policy", "no-referrer")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		host, _, err := net.SplitHostPort(r.Host)
+		if err != nil {
+			host = strings.Trim(r.Host, "[]")
+		}
+		if _, err := netip.ParseAddr(host); err != nil && host != "localhost" && !slices.Contains(hosts, strings.ToLower(host)) {
+			http.Error(w, "This host name is not in serve.hosts.", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// none is the body of a request or a response that has none.
+type none struct{}
+
+var errSignedOut = refusal.New(refusal.InvalidToken, `not signed in; "wintermute signin" prints a new link`)
+
+// handle makes a handler of a function from one JSON value to another.
+func handle[In, Out any](fn func(*http.Request, In) (Out, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		if _, bodiless := any(in).(none); !bodiless {
+			if err := json.NewDecoder(r.Body).Decode(&in); err != nil {
+				fail(w, refusal.New(refusal.InvalidRequest, "the request is malformed, or larger than %d MiB with its files: %v", assistant.MaxAttachmentBytes>>20, err))
+				return
+			}
+		}
+		out, err := fn(r, in)
+		if err != nil {
+			fail(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(out) // it fails only if the browser is gone
+	})
+}
+
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if no, ok := errors.AsType[*refusal.Error](err); ok {
+		switch status = http.StatusBadRequest; no.Code {
+		case refusal.InvalidToken:
+			status = http.StatusUnauthorized
+		case refusal.NotFound:
+			status = http.StatusNotFound
+		case refusal.LimitReached:
+			status = http.StatusTooManyRequests
+		}
+	}
+	http.Error(w, secret.Redact(err.Error()), status)
+}

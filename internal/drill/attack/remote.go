@@ -1,0 +1,5 @@
+package attack
+
+import "wintermute/internal/drill"
+
+func remote() []drill.Attempt { return nil }
