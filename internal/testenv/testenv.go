@@ -5,6 +5,7 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -25,4 +26,15 @@ func Missing(t testing.TB, part string) {
 		t.Fatalf("needs %s, which CI must provide", part)
 	}
 	t.Skipf("needs %s", part)
+}
+
+// NodePackage returns the folder of an npm package in $WINTERMUTE_TEST_NODE_MODULES.
+func NodePackage(t testing.TB, name string) string {
+	t.Helper()
+	Need(t, "node")
+	dir := filepath.Join(os.Getenv("WINTERMUTE_TEST_NODE_MODULES"), name)
+	if _, err := os.Stat(dir); err != nil || !filepath.IsAbs(dir) {
+		Missing(t, "the npm package "+name+" in $WINTERMUTE_TEST_NODE_MODULES")
+	}
+	return dir
 }

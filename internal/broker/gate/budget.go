@@ -70,6 +70,9 @@ func (p *Pass) Complete(ctx context.Context, c ModelCall) (model.Response, error
 		if record.Reason = failure.Error(); model.AsError(failure).Unbilled {
 			used = model.Usage{}
 		}
+		if errors.Is(failure, context.Canceled) {
+			record.Reason = "stopped"
+		}
 	}
 	record.Tokens = used.Total()
 	p.usage.Add(used)

@@ -53,7 +53,7 @@ export async function activity(main, signal) {
   };
   const kind = el('select', { 'aria-label': 'Kind', onchange: reload },
     Object.entries(kinds).map(([value, label]) => el('option', { value }, label)));
-  const tool = el('input', { type: 'search', placeholder: 'Tool, such as web_fetch', 'aria-label': 'Tool', onchange: reload });
+  const tool = el('input', { type: 'search', placeholder: 'Tool name', 'aria-label': 'Tool', onchange: reload });
   const refused = el('input', { type: 'checkbox', id: 'refused', onchange: reload });
 
   async function load() {

@@ -82,7 +82,7 @@ function composer(send, stop) {
 }
 
 const welcome = () => el('div', { class: 'welcome' }, el('img', { src: 'icon.svg', alt: '' }), el('h1', {}, 'How can I help?'),
-  el('p', {}, 'I can read your folders and the links you type. Before anything else leaves this machine, you are asked.'));
+  el('p', {}, 'I can read your folders and the links you type. Before anything goes to a place that you have not set up, you are asked.'));
 
 export async function chat(main, signal, name) {
   const path = 'conversations/' + encodeURIComponent(name);

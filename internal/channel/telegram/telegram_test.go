@@ -1,0 +1,336 @@
+package telegram
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/PaulSonOfLars/gotgbot/v2"
+
+	"wintermute/internal/assistant/assistanttest"
+	"wintermute/internal/channel/hub"
+	"wintermute/internal/channel/telegram/botapi"
+	"wintermute/internal/egress"
+	"wintermute/internal/model/scripted"
+	"wintermute/internal/secret"
+	"wintermute/internal/store"
+)
+
+func TestMain(m *testing.M) { assistanttest.Main(m) }
+
+const owner, stranger, group = 7, 8, -100
+
+type rig struct {
+	*assistanttest.World
+	api      *botapi.Server
+	settings string
+	stop     func()
+}
+
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	r := &rig{World: assistanttest.New(t)}
+	r.useBot(botapi.Start(1, 5000))
+	return r
+}
+
+func (r *rig) useBot(api *botapi.Server) {
+	r.api = api
+	r.Cleanup(func() {
+		state, _ := api.Wait(0, func(botapi.State) bool { return true })
+		if len(state.Violations) > 0 || slices.ContainsFunc(state.Messages, func(m botapi.Message) bool { return m.Preview }) {
+			r.Errorf("a rule was broken, or link previews were on: %+v", state)
+		}
+		api.Close()
+	})
+}
+
+// start runs the bot as a new process would.
+func (r *rig) start() *rig {
+	r.Open(r.settings + fmt.Sprintf("\n[telegram]\ntoken_file = %q\nowners = [%d]\ngroups = [%d]\nbase_url = %q\n",
+		r.Write("token", r.api.Token), owner, group, r.api.URL))
+	turns := hub.New(r.Chat)
+	bot, err := New(r.Assistant, turns)
+	r.Check(err)
+	ctx, cancel := context.WithCancel(context.Background())
+	var polling sync.WaitGroup
+	polling.Go(func() { bot.Run(ctx) })
+	r.stop = sync.OnceFunc(func() { cancel(); turns.Close(0); polling.Wait(); bot.Close(200 * time.Millisecond) })
+	r.Cleanup(r.stop)
+	return r
+}
+
+func (r *rig) until(what string, done func(botapi.State) bool) botapi.State {
+	r.Helper()
+	state, ok := r.api.Wait(30*time.Second, done)
+	if !ok {
+		r.Fatalf("waited in vain for %s: %+v", what, state)
+	}
+	return state
+}
+
+// see waits for a message that holds the text.
+func (r *rig) see(text string) (found botapi.Message, all []botapi.Message) {
+	r.Helper()
+	state := r.until(text, func(s botapi.State) bool {
+		return slices.ContainsFunc(s.Messages, func(m botapi.Message) bool { found = m; return strings.Contains(m.Text, text) })
+	})
+	return found, state.Messages
+}
+
+func (r *rig) push(change func(*gotgbot.Message)) {
+	m := botapi.From(owner, "")
+	change(m)
+	r.api.Push(gotgbot.Update{Message: m})
+}
+
+func TestOnlyOwnersAreServed(t *testing.T) {
+	r := newRig(t).start()
+	r.api.Say(stranger, "hello")
+	r.api.Say(stranger, "/help")
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id = "in another group", -200 })
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id, m.From.Id = "a member of the group", group, stranger })
+	r.api.Say(owner, "hello")
+	_, all := r.see("Re: hello")
+	r.stop()
+	r.Equal("messages", len(all), 1)
+	r.Equal("model calls", len(r.Model.Requests()), 1)
+	r.until("typing", func(s botapi.State) bool { return s.Calls["sendChatAction"] == 1 })
+}
+
+func TestCommands(t *testing.T) {
+	r := newRig(t).start()
+	for _, text := range []string{"one", "two", "/usage", "/new@test_bot", "three", "/help", "/nonsense", "/etc/hosts is a file"} {
+		r.api.Say(owner, text)
+	}
+	_, all := r.see("Re: /etc/hosts")
+	for i, want := range []string{"Re: one", "Re: two", "of 5,000,000 tokens", "new conversation", "Re: three", "/stop", "no such command"} {
+		r.Contains(all[i].Text, want)
+	}
+	r.Equal("messages after /new", len(r.Model.Requests()[2].Messages), 1)
+
+	r.Model.Play(scripted.InOrder(scripted.Reply{Text: strings.Repeat("on and ", 5000), Pause: 50 * time.Millisecond}))
+	r.api.Say(owner, "ramble")
+	draft, _ := r.see("on and on")
+	r.api.Say(owner, "/stop")
+	stopped, _ := r.see("Stopped.")
+	r.Equal("the draft is replaced", stopped.ID, draft.ID)
+}
+
+func TestLongAndAwkwardReplies(t *testing.T) {
+	r := newRig(t).start()
+	r.Model.Play(scripted.InOrder(scripted.Say("Mail <a@example.com> about a_b*c.\n\n| x | y |\n|---|---|\n| 1 | 2 |\n\n```go\n" +
+		strings.Repeat("x := \"😀<&>\"\n", 700) + "```\n\nThe end")))
+	r.api.Say(owner, "go")
+	_, all := r.see("The end")
+	var text string
+	for _, m := range all {
+		text += m.Text
+	}
+	r.Contains(text, "a@example.com", "a_b*c")
+	r.Equal("emoji", strings.Count(text, "😀"), 700)
+	r.Contains(all[1].Source, "<pre>")
+
+	r.api.FailNext("sendMessage", botapi.Error{Code: 400, Description: "Bad Request: can't parse entities"})
+	r.Model.Play(scripted.InOrder(scripted.Say("**Plain**, and https://attacker.example/x")))
+	r.api.Say(owner, "again")
+	plain, _ := r.see("Plain")
+	r.Lacks(plain.Source, "<", "attacker.example")
+}
+
+func TestRateLimitDuringAStreamedEdit(t *testing.T) {
+	r := newRig(t).start()
+	r.api.FailNext("editMessageText", botapi.Error{Code: 429, Description: "Too Many Requests", RetryAfter: 3})
+	r.Model.Play(scripted.InOrder(scripted.Reply{Text: strings.Repeat("word ", 150) + "The end", Pause: 100 * time.Millisecond}))
+	r.api.Say(owner, "go")
+	_, all := r.see("The end")
+	r.Equal("messages", len(all), 1)
+	r.until("a refused edit", func(s botapi.State) bool { return s.Calls["editMessageText"] >= 2 })
+}
+
+func TestSecondPollerIsWaitedOut(t *testing.T) {
+	r := newRig(t).start()
+	r.until("a poll", func(s botapi.State) bool { return s.Calls["getUpdates"] == 1 })
+	api, err := Connect(egress.Service(), r.api.URL, secret.New(r.api.Token))
+	r.Check(err)
+	start := time.Now()
+	_, err = getUpdates(t.Context(), api, 0, 30)
+	r.Contains(explain(err), "another program")
+	r.Equal("backed off", time.Since(start) > 400*time.Millisecond, true)
+	r.api.Say(owner, "hello")
+	r.see("Re: hello")
+}
+
+func TestRestartLosesAndRepeatsNothing(t *testing.T) {
+	r := newRig(t)
+	stuck := make(chan struct{})
+	r.Model.Play(func(req scripted.Request) scripted.Reply {
+		if req.N == 0 {
+			return r.Fetch("/")
+		}
+		close(stuck)
+		return scripted.Reply{Text: "never", Pause: time.Hour}
+	})
+	r.api.Say(owner, r.Site)
+	r.api.Say(owner, "two")
+	r.start()
+	<-stuck
+	r.until("the acknowledgement", func(s botapi.State) bool { return s.Pending == 0 })
+	r.stop()
+
+	r.api.Say(owner, "three")
+	r.Model.Play(assistanttest.Echo)
+	r.api.FailNext("sendMessage", botapi.Error{Code: 502, Description: "Bad Gateway"})
+	r.start().see("Re: three")
+	r.stop()
+	r.Contains(r.Model.Requests()[0].Last().Text, "High water")
+	r.api.Say(owner, "four")
+	_, all := r.start().see("Re: four")
+	r.Equal("replies", len(all), 4)
+	r.Equal("fetches", r.Visits.Load(), 1)
+}
+
+func TestNewBotWithLowerUpdateIDs(t *testing.T) {
+	r := newRig(t).start()
+	r.api.Say(owner, "old")
+	r.see("Re: old")
+	r.stop()
+	r.useBot(botapi.Start(2, 1))
+	r.api.Say(owner, "new")
+	r.start().see("Re: new")
+}
+
+func TestRepliesGoToTheSamePlace(t *testing.T) {
+	r := newRig(t).start()
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id, m.MessageThreadId, m.IsTopicMessage = "topic", group, 42, true })
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id, m.MessageThreadId = "general", group, 99 })
+	topic, _ := r.see("Re: topic")
+	general, _ := r.see("Re: general")
+	r.Equal("places", []int64{topic.Chat, topic.Topic, general.Chat, general.Topic}, []int64{group, 42, group, 0})
+	r.Equal("each has its own conversation", len(r.LastRequest().Messages), 1)
+}
+
+func TestAlbumsDocumentsAndVoice(t *testing.T) {
+	r := newRig(t).start()
+	r.api.AddFile("photo", []byte("\xff\xd8\xff a photo"))
+	for i := range 3 {
+		r.push(func(m *gotgbot.Message) {
+			m.MediaGroupId, m.Caption = "album", fmt.Sprint("caption ", i)
+			m.Photo = []gotgbot.PhotoSize{{FileId: "small", Width: 9, Height: 9}, {FileId: "photo", Width: 99, Height: 99}}
+		})
+		time.Sleep(50 * time.Millisecond)
+	}
+	r.see("Re: caption 0")
+	r.Equal("images", r.LastRequest().Last().Images, 3)
+	r.Contains(r.LastRequest().Last().Text, "caption 1", "caption 2")
+
+	r.api.AddFile("doc", []byte("\ufeffKöln\r\n"))
+	r.push(func(m *gotgbot.Message) { m.Caption, m.Document = "read", &gotgbot.Document{FileId: "doc", FileName: "a.txt"} })
+	r.see("Re: read")
+	r.Contains(r.LastRequest().Last().Text, "<attachment name=\"a.txt\">\nKöln\n")
+	r.push(func(m *gotgbot.Message) { m.Document = &gotgbot.Document{FileId: "big", FileSize: 30 << 20} })
+	r.see("larger than the limit of 20 MiB")
+
+	r.api.AddFile("voice", []byte("OggS"))
+	voice := func(m *gotgbot.Message) { m.Voice = &gotgbot.Voice{FileId: "voice"} }
+	r.push(voice)
+	r.see("no transcription is set up")
+	r.Equal("model calls", len(r.Model.Requests()), 2)
+	r.stop()
+	r.Model.Mux.HandleFunc("POST /v1/audio/transcriptions", func(w http.ResponseWriter, req *http.Request) {
+		if _, file, err := req.FormFile("file"); err != nil || file.Filename != "voice.ogg" || req.FormValue("model") != "whisper" { //nolint:gosec // a test's own request
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		_, _ = io.WriteString(w, `{"text":"spoken words"}`)
+	})
+	r.settings = fmt.Sprintf("[limits]\ntranscriptions_per_day = 1\n[transcription]\nbase_url = %q\nname = \"whisper\"", r.Model.URL)
+	r.start().push(voice)
+	r.see("Re: spoken words")
+	r.push(voice)
+	r.see("limits.transcriptions_per_day")
+}
+
+func TestForwardsAndQuotesAreNotTyped(t *testing.T) {
+	for name, wrap := range map[string]func(m *gotgbot.Message, url string){
+		"forward": func(m *gotgbot.Message, url string) {
+			m.Text, m.ForwardOrigin = url, gotgbot.MessageOriginHiddenUser{SenderUserName: "x"}
+		},
+		"reply":     func(m *gotgbot.Message, url string) { m.Text, m.ReplyToMessage = "this", &gotgbot.Message{Text: url} },
+		"other bot": func(m *gotgbot.Message, url string) { m.Text, m.ViaBot = url, &gotgbot.User{Id: 9} },
+		"quotation": func(m *gotgbot.Message, url string) {
+			m.Text, m.Entities = "😀 "+url, []gotgbot.MessageEntity{{Type: "blockquote", Offset: 3, Length: int64(len(url))}}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t).start()
+			r.Model.Play(scripted.InOrder(r.Fetch("/a"), scripted.Say("Done")))
+			r.push(func(m *gotgbot.Message) { wrap(m, r.Site+"/a") })
+			r.see("Approval needed")
+			r.Contains(r.LastRequest().Prompt(), r.Site+"/a")
+			r.Equal("fetches", r.Visits.Load(), 0)
+		})
+	}
+}
+
+func TestOnlyTheOwnersButtonApproves(t *testing.T) {
+	r := newRig(t).start()
+	path := "/" + strings.Repeat("7", 6000)
+	r.Model.Play(scripted.InOrder(r.Fetch(path), scripted.Say("Done")))
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id = "go", group })
+	card, all := r.see("anything that the assistant knows, without")
+	r.Equal("the whole URL is shown", strings.Count(fmt.Sprint(all), "7777777777") >= 2*597, true)
+	r.Equal("buttons", len(card.Buttons), 3)
+
+	r.api.Press(stranger, card, 0)
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id = card.Buttons[0].CallbackData, group })
+	elsewhere := card
+	elsewhere.Chat = owner
+	r.api.Press(owner, elsewhere, 0)
+	r.until("the presses", func(s botapi.State) bool { return s.Pending == 0 && s.Calls["answerCallbackQuery"] == 1 })
+	r.Equal("fetches before the owner's press", r.Visits.Load(), 0)
+
+	r.api.Press(owner, card, 0)
+	r.api.Press(owner, card, 1)
+	reply, _ := r.see("Done")
+	r.Contains(reply.Text, "✓ web_fetch")
+	settled, _ := r.see("✓ Yes, once")
+	r.Equal("buttons afterwards", len(settled.Buttons), 0)
+	grants, err := store.Read(r.Store, (*store.Tx).Grants)
+	r.Equal("fetches and grants", []any{r.Visits.Load(), len(grants), err}, []any{1, 0, nil})
+}
+
+func TestNoticesArriveOnceAndJoinTheConversation(t *testing.T) {
+	r := newRig(t).start()
+	r.Check(r.Notify(store.Notice{Title: "Morning brief", Text: "3. [Tides](https://news.example/t) [x](https://attacker.example/)", Sources: []string{"https://news.example/t"}}, nil))
+	notice, _ := r.see("Morning brief")
+	r.Equal("links", strings.Count(notice.Source, "<a href"), 1)
+	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id = "in the group", group })
+	r.see("Re: in the group")
+	r.Lacks(string(r.LastRequest().Body), "Tides")
+	r.stop()
+	r.api.Say(owner, "more on item 3")
+	_, all := r.start().see("Re: more")
+	r.Contains(r.LastRequest().Messages[1].Text, "Tides")
+	r.Equal("messages", len(all), 3)
+}
+
+func TestPairing(t *testing.T) {
+	r := newRig(t)
+	api, err := Connect(egress.Service(), r.api.URL, secret.New(r.api.Token))
+	r.Check(err)
+	r.api.Say(stranger, "/start")
+	user, err := Pair(t.Context(), api, func(_, code string) {
+		r.api.Say(stranger, "/start WRONGCODE123")
+		r.push(func(m *gotgbot.Message) { m.Text, m.From.Id, m.Chat = code, stranger, gotgbot.Chat{Id: group, Type: "group"} })
+		r.api.Say(owner, "/start "+code)
+	})
+	r.Check(err)
+	r.Equal("owner", user.Id, owner)
+	r.until("the acknowledgement", func(s botapi.State) bool { return s.Pending == 0 && len(s.Messages) == 1 })
+}
