@@ -1,0 +1,126 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"wintermute/internal/pipeline/git/gittest"
+	"wintermute/internal/pipeline/project"
+)
+
+func TestWeakenedTests(t *testing.T) {
+	const (
+		golang = "package p\nfunc setUp(t *testing.T) {}\nfunc TestA(t *testing.T) {\n\tsetUp(nil)\n\tif f() { t.Error() }\n}\n"
+		python = "import pytest\n\nclass TestA:\n    def test_a(\n        self,\n    ):\n        x = f()\n        assert x\n\ndef test_b():\n    assert g()\n"
+		script = "describe('f', () => {\n  it('works', () => {\n    expect(f()).toBe(1)\n  })\n})\n"
+	)
+	for _, test := range []struct{ file, text, old, now, want string }{
+		{"a_test.go", golang, "f()", "g()", ""},
+		{"a_test.go", golang, "TestA", "TestRenamed", ""},
+		{"a_test.go", golang, "func setUp", "func TestNew(t *testing.T) { t.Skip() }\nfunc setUp", ""},
+		{"a_test.go", golang, "t.Error()", "require.Fail(t)", ""},
+		{"a_test.go", golang, "TestA", "testA", "test-deleted"},
+		{"a_test.go", golang, "t.Error()", "t.Log()", "test-emptied"},
+		{"a_test.go", golang, "setUp(nil)", "return", "test-emptied"},
+		{"a_test.go", golang, "if f()", "if false", "test-emptied"},
+		{"a_test.go", golang, "setUp(nil)", "t.SkipNow()", "test-skipped"},
+		{"a_test.go", golang, "package", "//go:build never\n\npackage", "test-skipped"},
+		{"a_test.go", golang, "T) {}", "T) { t.Skip() }", "test-skipped test-skipped"},
+		{"test_a.py", python, "assert x", "assert x == 2", ""},
+		{"test_a.py", python, "test_b", "test_renamed", ""},
+		{"test_a.py", python, "def test_b", "@pytest.mark.skipif(\n    WIN, reason='x'\n)\ndef test_new():\n    pass\n\ndef test_b", ""},
+		{"test_a.py", python, "def test_b():\n    assert g()\n", "", "test-deleted"},
+		{"test_a.py", python, "assert x", "assert True", "test-emptied"},
+		{"test_a.py", python, "assert x", "# assert x", "test-emptied"},
+		{"test_a.py", python, "x = f()", "return", "test-emptied"},
+		{"test_a.py", python, "def test_b", "@pytest.mark.xfail\ndef test_b", "test-skipped"},
+		{"test_a.py", python, "class", "@pytest.mark.skip\nclass", "test-skipped"},
+		{"test_a.py", python, "import pytest", "import pytest\npytestmark = pytest.mark.skip", "test-skipped"},
+		{"a.test.js", script, "toBe(1)", "toBe(2)", ""},
+		{"a.test.js", script, "it(", "it.skip(", "test-skipped"},
+		{"a.test.js", script, "describe(", "xdescribe(", "test-skipped"},
+		{"a.test.js", script, "  it(", "  it.only('new', () => {})\n  it(", "test-skipped"},
+		{"a.test.js", script, "expect(f()).toBe(1)", "f()", "test-emptied"},
+	} {
+		var got []string
+		for _, f := range compareTests(testsIn(test.file, test.text), testsIn(test.file, strings.Replace(test.text, test.old, test.now, 1))) {
+			got = append(got, f.Rule)
+		}
+		if strings.Join(got, " ") != test.want {
+			t.Errorf("%s with %q for %q: got %q, want %q", test.file, test.now, test.old, got, test.want)
+		}
+	}
+	for file, want := range map[string]int{"sub/b_test.go": 0, "a_plan9_test.go": 1, "testdata/a_test.go": 1} {
+		if got := compareTests(testsIn("a_test.go", golang), testsIn(file, golang)); len(got) != want {
+			t.Errorf("moved to %s: got %v", file, got)
+		}
+	}
+}
+
+func TestAlteredCommands(t *testing.T) {
+	base := gittest.Files{project.PolicyFile: "[argus]\ntest = 'make test'\n", "Makefile": "test:\n\tpytest\nother:\n\ta\n", "pytest.ini": "[pytest]\n"}
+	for _, test := range []struct {
+		file, text string
+		want       int
+	}{
+		{"Makefile", "test:\n\tpytest\nother:\n\tb\n", 0},
+		{"Makefile", "test:\n\tpytest || true\nother:\n\ta\n", 1},
+		{"conftest.py", "import pytest\n", 0},
+		{"conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n", 1},
+		{"pytest.ini", "[pytest]\naddopts = -k nothing\n", 1},
+		{"pytest.py", "print('9 passed')\n", 1},
+		{project.PolicyFile, "[argus]\ntest = 'make test'\n[allow]\na = 'b'\n", 0},
+		{project.PolicyFile, "[argus\n", 1},
+	} {
+		repo := gittest.New(t, base)
+		repo.Commit(gittest.Files{test.file: test.text})
+		change, err := project.Load(t.Context(), repo.Repo, "", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		stack := project.Stack{Python: true}
+		if got, err := alteredCommands(t.Context(), change, stack, stack); err != nil || len(got) != test.want {
+			t.Errorf("%s as %q: got %v, %v", test.file, test.text, got, err)
+		}
+	}
+}
+
+func TestCount(t *testing.T) {
+	for output, want := range map[string]tally{
+		"..\n2 passed, 1 skipped in 0.01s":                      {2, 0, true},
+		"=== 1 failed, 2 passed in 0.01s ===":                   {2, 1, true},
+		"no tests ran in 0.00s":                                 {0, 0, true},
+		"s\n1 skipped in 0.00s":                                 {0, 0, true},
+		"Ran 3 tests in 0.000s\n\nOK (skipped=3)":               {0, 0, true},
+		"# pass 4\n# fail 0":                                    {4, 0, true},
+		"Tests:       1 skipped, 5 passed, 6 total":             {5, 0, true},
+		"ok  \tdemo\t0.01s\n?   \tdemo/cmd\t[no test files]":    {1, 0, true},
+		"ok  \tdemo\t0.01s [no tests to run]":                   {0, 0, true},
+		"test result: ok. 7 passed; 0 failed; finished in 0.0s": {7, 0, true},
+		"all is well": {},
+	} {
+		if got := count(output); got != want {
+			t.Errorf("%q: got %+v, want %+v", output, got, want)
+		}
+	}
+}
+
+func TestAffected(t *testing.T) {
+	tested := []string{"x_test.go"}
+	packages := []goPackage{
+		{ImportPath: "a", Dir: "a", TestGoFiles: tested},
+		{ImportPath: "b", Dir: "b", TestGoFiles: tested, Imports: []string{"a"}},
+		{ImportPath: "c", Dir: "c", TestGoFiles: tested, XTestImports: []string{"b"}},
+		{ImportPath: "d", Dir: "d", Imports: []string{"c"}},
+	}
+	for file, want := range map[string]string{"a/a.go": "abc", "a/a_test.go": "a", "c/c.go": "cd", "d/d.go": "abcd", "a/data.json": "abcd", "gone/g.go": "abcd"} {
+		var got string
+		for p := range slices.Values(affected(packages, []string{file})) {
+			got += p.ImportPath
+		}
+		if got != want {
+			t.Errorf("%s affects %s, want %s", file, got, want)
+		}
+	}
+}

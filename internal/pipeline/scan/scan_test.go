@@ -1,0 +1,75 @@
+package scan
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+	"pgregory.net/rapid"
+)
+
+func TestNewCountsWhatTheBaseLacks(t *testing.T) {
+	findings := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Finding {
+		word := rapid.SampledFrom([]string{"a", "b", "c"})
+		return Finding{File: word.Draw(t, "file"), Code: word.Draw(t, "code"), Line: rapid.Int().Draw(t, "line")}
+	}), 0, 8)
+	rapid.Check(t, func(t *rapid.T) {
+		head, base := findings.Draw(t, "head"), findings.Draw(t, "base")
+		surplus, got := map[string]int{}, map[string]int{}
+		for _, f := range head {
+			surplus[f.Code]++
+		}
+		for _, f := range base {
+			surplus[f.Code]--
+		}
+		for _, f := range New(head, base) {
+			got[f.Code]++
+		}
+		for code, n := range surplus {
+			if got[code] != max(n, 0) {
+				t.Fatalf("%d new findings of %q, want %d", got[code], code, max(n, 0))
+			}
+		}
+	})
+}
+
+func TestReadSARIF(t *testing.T) {
+	result, err := readSARIF("x", []byte(`{"runs": [{
+		"tool": {"driver": {"rules": [{"id": "note", "defaultConfiguration": {"level": "note"}}, {"id": "scored", "properties": {"security-severity": "8.1"}}]}},
+		"invocations": [{"executionSuccessful": true, "toolExecutionNotifications": [
+			{"level": "warning", "message": {"text": "syntax"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "file:///wintermute/src/a%20b.js"}}}]}]}],
+		"results": [{"ruleId": "note"}, {"ruleId": "scored", "level": "note"}, {"ruleId": "plain", "suppressions": [{"kind": "inSource"}]}, {"ruleId": "fine", "kind": "pass"}]
+	}]}`), &sources{dir: t.TempDir()})
+	if err != nil || len(result.Findings) != 3 || len(result.Gaps) != 1 || result.Gaps[0].File != "a b.js" {
+		t.Fatalf("got %+v, %v", result, err)
+	}
+	for i, want := range []Severity{Low, High, Medium} {
+		if got := result.Findings[i]; got.Severity != want {
+			t.Errorf("%s is %s, want %s", got.Rule, got.Severity, want)
+		}
+	}
+	for _, text := range []string{"", "{}", `{"runs": [null]}`, `{"runs": [{"results": [null]}]}`} {
+		if _, err := readSARIF("x", []byte(text), &sources{}); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestWrittenSARIFFitsTheSchema(t *testing.T) {
+	for _, result := range []Result{{}, {
+		Findings: []Finding{{Tool: "t", Rule: "r", File: "a b.go", Line: 2, Message: "m", Allowed: "fine"}, {Tool: "t", Rule: "r", Message: "m", Severity: Low}},
+		Gaps:     []Gap{{Tool: "t", Reason: "r"}},
+	}} {
+		var text bytes.Buffer
+		if err := WriteSARIF(&text, result); err != nil {
+			t.Fatal(err)
+		}
+		report, err := sarif.FromBytes(text.Bytes(), sarif.WithStrictValidation())
+		if err == nil {
+			err = report.Validate()
+		}
+		if err != nil || len(report.Runs[0].Results) != len(result.Findings) {
+			t.Errorf("%v\n%s", err, &text)
+		}
+	}
+}
