@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,7 +79,7 @@ func BenchmarkOnePackage(b *testing.B) {
 		}
 		kit, all := toolchain.New(b.Context(), change.After, change.After, cache, sandbox.Limits{}), change.After.Paths()
 		sources := project.Where(all, func(name string) bool { return strings.HasSuffix(name, ".go") && !project.IsTest(name) })
-		if gaps := append(scan.Gosec(b.Context(), kit, repo.Dir, sources).Gaps, scan.Gitleaks(b.Context(), kit, repo.Dir, all).Gaps...); gaps != nil {
+		if gaps := slices.Concat(scan.Gosec(b.Context(), kit, repo.Dir, sources).Gaps, scan.Gitleaks(b.Context(), kit, repo.Dir, all).Gaps); len(gaps) > 0 {
 			b.Fatal(gaps[0])
 		}
 	})

@@ -20,6 +20,7 @@ import (
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/review"
+	"wintermute/internal/pipeline/scan"
 	"wintermute/internal/plain"
 	"wintermute/internal/store"
 )
@@ -94,12 +95,13 @@ func (f reviewFlags) run(cmd *cobra.Command) error {
 	err = cli.WithLog(storePath, func(s *store.Store, log *audit.Log) (err error) {
 		options := review.Options{Cache: cache, Progress: review.ShowProgress(os.Stderr)}
 		if settings != nil {
-			b, err := broker.New(broker.Options{Config: settings, Store: s, Log: log})
-			if err != nil {
-				return err
+			// A model that cannot be used, say for want of its key, is noted like one that fails.
+			b, unusable := broker.New(broker.Options{Config: settings, Store: s, Log: log})
+			options.Reader = func(context.Context, string, *project.Change, string) ([]scan.Finding, error) { return nil, unusable }
+			if unusable == nil {
+				defer b.Close()
+				options.Reader = review.ModelReader(b)
 			}
-			defer b.Close()
-			options.Reader = review.ModelReader(b)
 		}
 		if report, err = review.Run(ctx, change, options); err != nil {
 			return err

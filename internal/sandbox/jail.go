@@ -47,6 +47,9 @@ type Mount struct {
 	Access Access
 	// Hide lists paths relative to Source that cannot be read.
 	Hide []string
+	// Scratch names folders at the top of Source that, if they exist, are empty and writable
+	// for as long as the jail lasts.
+	Scratch []string
 }
 
 // Access is what a command may do with a mount.
@@ -79,7 +82,7 @@ type Limits struct {
 	Output int64
 }
 
-// Unlimited, as Time or Output, suits a server.
+// Unlimited is a Time or an Output that suits a server.
 const Unlimited = 1<<63 - 1
 
 func (l Limits) orDefaults() Limits {

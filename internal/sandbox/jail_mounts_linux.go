@@ -17,9 +17,9 @@ const jailHome = "/tmp/home"
 // layOut adds the options that build the jail's files and environment.
 func (j Jail) layOut(l *launch) error {
 	laySystem(l)
-	size := strconv.FormatInt(j.Limits.Disk, 10)
+	size, small := strconv.FormatInt(j.Limits.Disk, 10), strconv.FormatInt(min(j.Limits.Disk, 256<<20), 10)
 	l.add("--proc", "/proc", "--dev", "/dev",
-		"--size", strconv.FormatInt(min(j.Limits.Disk, 256<<20), 10), "--tmpfs", "/dev/shm",
+		"--size", small, "--tmpfs", "/dev/shm",
 		"--size", size, "--tmpfs", "/tmp", "--dir", jailHome)
 
 	var made []Mount
@@ -42,6 +42,11 @@ func (j Jail) layOut(l *launch) error {
 		} else {
 			l.add("--ro-bind", m.Source, m.Target)
 			private = private || m.Access == ReadPrivate || info.Mode()&0o004 == 0
+		}
+		for _, name := range m.Scratch {
+			if info, err := os.Lstat(filepath.Join(m.Source, filepath.Base(name))); err == nil && info.IsDir() && filepath.IsLocal(name) {
+				l.add("--size", small, "--tmpfs", filepath.Join(m.Target, filepath.Base(name)))
+			}
 		}
 		for _, name := range m.Hide {
 			if err := hide(l, m, name); err != nil {

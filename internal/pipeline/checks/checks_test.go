@@ -35,6 +35,8 @@ func TestWeakenedTests(t *testing.T) {
 		{"test_a.py", python, "assert x", "# assert x", "test-emptied"},
 		{"test_a.py", python, "x = f()", "return", "test-emptied"},
 		{"test_a.py", python, "def test_b", "@pytest.mark.xfail\ndef test_b", "test-skipped"},
+		{"test_a.py", python, "def test_b", "slow = pytest.mark.skip()\n\ndef test_b", ""},
+		{"test_a.py", python, "def test_b", "slow = pytest.mark.skip()\n@slow\ndef test_b", "test-skipped"},
 		{"test_a.py", python, "class", "@pytest.mark.skip\nclass", "test-skipped"},
 		{"test_a.py", python, "import pytest", "import pytest\npytestmark = pytest.mark.skip", "test-skipped"},
 		{"a.test.js", script, "toBe(1)", "toBe(2)", ""},

@@ -178,6 +178,7 @@ func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \
 func (s syntax) tests(file, text string) (tests []test) {
 	lines := strings.Split(s.comment.ReplaceAllStringFunc(text, func(c string) string { return strings.Repeat("\n", strings.Count(c, "\n")) }), "\n")
 	outside := test{file: file, name: "the tests of " + file, line: 1, helper: true}
+	var markers []string
 	decorators, depth := 0, 0 // skips in the decorators just above, and their open brackets
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
@@ -186,10 +187,16 @@ func (s syntax) tests(file, text string) (tests []test) {
 		}
 		match := s.start.FindStringSubmatch(line)
 		if match == nil {
-			decorators += len(s.skip.FindAllString(line, -1))
+			skips := len(s.skip.FindAllString(line, -1))
+			// A marker that is given a name skips only where the name is used.
+			if name, _, named := strings.Cut(line, " = pytest.mark."); named && skips > 0 && strings.TrimSpace(name) != "pytestmark" {
+				markers, skips = append(markers, "@"+strings.TrimSpace(name)), 0
+			} else if slices.Contains(markers, strings.TrimSpace(line)) {
+				skips++
+			}
+			decorators += skips
 			if depth > 0 || strings.HasPrefix(strings.TrimSpace(line), "@") {
 				depth += strings.Count(line, "(") - strings.Count(line, ")")
-				depth = min(max(depth, 0), indent(lines[min(i+1, len(lines)-1)])+1)
 			} else if decorators > 0 {
 				outside.skips, outside.line, decorators = outside.skips+decorators, i+1, 0
 			}

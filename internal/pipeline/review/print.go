@@ -18,7 +18,7 @@ import (
 const (
 	maxShown     = 30
 	maxAdvice    = 5
-	maxListed    = 8
+	maxListed    = 20
 	maxCodeLines = 6
 )
 

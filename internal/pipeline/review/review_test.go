@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	sandbox.RunIfChild(agent.Role)
 	review.RunIfJailed()
 	var err error
-	if cache, err = os.MkdirTemp("", "cache"); err != nil { //nolint:usetesting // all tests share it
+	if cache, err = os.MkdirTemp("", "cache"); err != nil {
 		panic(err)
 	}
 	defer toolchain.Remove(cache)

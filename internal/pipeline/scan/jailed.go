@@ -80,9 +80,9 @@ func (s *sources) read(file string) []string {
 		s.lines = map[string][]string{}
 	}
 	s.lines[file] = nil
-	if real, err := filepath.EvalSymlinks(filepath.Join(s.dir, file)); err == nil {
-		if dir, _ := filepath.EvalSymlinks(s.dir); strings.HasPrefix(real, dir+"/") {
-			text, _ := textfile.Read(real, git.MaxText) // a finding can do without its code
+	if resolved, err := filepath.EvalSymlinks(filepath.Join(s.dir, file)); err == nil {
+		if dir, _ := filepath.EvalSymlinks(s.dir); strings.HasPrefix(resolved, dir+"/") {
+			text, _ := textfile.Read(resolved, git.MaxText) // a finding can do without its code
 			s.lines[file] = strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 		}
 	}

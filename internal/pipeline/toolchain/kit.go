@@ -145,13 +145,22 @@ func exists(path string) bool {
 // is committed: a change must not bring its own environment.
 func (k *Kit) untracked(ctx context.Context, name string) string {
 	dir := filepath.Join(k.head.Repo.Dir, name)
-	if !exists(dir) || slices.ContainsFunc(k.head.Paths(), func(file string) bool { return strings.HasPrefix(file+"/", name+"/") }) {
+	if !exists(dir) || k.committed(name) {
 		return ""
 	}
 	if tracked, err := k.head.Repo.Line(ctx, "ls-files", "--", name); err != nil || tracked != "" {
 		return ""
 	}
 	return dir
+}
+
+func (k *Kit) committed(name string) bool {
+	for file := range k.head.Files {
+		if rest, ok := strings.CutPrefix(file, name); ok && (rest == "" || rest[0] == '/') {
+			return true
+		}
+	}
+	return false
 }
 
 // cached returns the folder of the cache with the given name, which fill makes if need be.

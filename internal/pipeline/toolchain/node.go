@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,9 @@ import (
 )
 
 const npmLock = "package-lock.json"
+
+// runnerCaches are the folders of node_modules that test runners must be able to write in.
+var runnerCaches = []string{".cache", ".vite", ".vite-temp"}
 
 // findNode takes the user's node_modules if they were installed from the same lock file,
 // and otherwise installs that.
@@ -34,16 +38,23 @@ func (k *Kit) findNode(ctx context.Context) (Setup, error) {
 	s.Path = append([]string{Source + "/node_modules/.bin"}, s.Path...)
 	s.Env = []string{"npm_config_update_notifier=false", "npm_config_offline=true"}
 
-	modules := k.untracked(ctx, "node_modules")
+	modules, own := k.untracked(ctx, "node_modules"), true
 	if k.locks.Has(npmLock) {
 		if current, _ := k.head.Repo.Line(ctx, "hash-object", "--", npmLock); modules == "" || current != k.locks.Files[npmLock].Blob {
 			modules, s.Download = k.installNode(ctx)
+			own = false
 		}
 	}
-	if modules == "" || !exists(modules) {
-		return s, nil
+	for _, name := range k.head.Paths() {
+		// Each workspace can have modules of its own.
+		inside := path.Join(path.Dir(name), "node_modules")
+		if path.Base(name) != "package.json" || modules == "" || project.Under(name, "node_modules") || k.committed(inside) {
+			continue
+		}
+		if dir := filepath.Join(filepath.Dir(modules), inside); exists(dir) && (inside == "node_modules" || !own || k.untracked(ctx, inside) != "") {
+			s.Mounts = append(s.Mounts, sandbox.Mount{Source: dir, Target: path.Join(Source, inside), Scratch: runnerCaches})
+		}
 	}
-	s.Mounts = append(s.Mounts, sandbox.Mount{Source: modules, Target: Source + "/node_modules"})
 	return s, nil
 }
 
@@ -67,6 +78,9 @@ func (k *Kit) installNode(ctx context.Context) (string, error) {
 			return err
 		}
 		_, err = sandbox.Host{Dir: dir}.Output(ctx, "npm", "ci", "--prefix", dir, "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--git=false")
+		for _, name := range runnerCaches {
+			err = cmp.Or(err, os.MkdirAll(filepath.Join(dir, "node_modules", name), 0o700))
+		}
 		return err
 	})
 	if err != nil {

@@ -40,11 +40,11 @@ func (k *Kit) findPython(ctx context.Context) (Setup, error) {
 	}
 
 	// This sees through the shims of version managers.
-	out, err := sandbox.Host{}.Output(ctx, "python3", "-I", "-S", "-c", "import os, sys; print(os.path.realpath(sys.executable))")
+	out, err := sandbox.Host{}.Output(ctx, "python3", "-I", "-S", "-c", "import os, site, sys; print(os.path.realpath(sys.executable)); print(site.getusersitepackages())")
 	if err != nil {
 		return Setup{}, fmt.Errorf("cannot find Python; make a virtualenv in .venv, or put python3 on PATH (%w)", err)
 	}
-	python := strings.TrimSpace(string(out))
+	python, userSite, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
 	s := installation(python)
 	links, err := k.cached(digest("python-links", python), func(dir string) error {
 		if err := os.Mkdir(dir, 0o755); err != nil { //nolint:gosec // a jail's user reads it; the parent is private
@@ -63,6 +63,9 @@ func (k *Kit) findPython(ctx context.Context) (Setup, error) {
 			s.Mounts = append(s.Mounts, sandbox.Mount{Source: site, Target: "/wintermute/site"})
 			imports, s.Path = imports+":/wintermute/site", append(s.Path, "/wintermute/site/bin")
 		}
+	}
+	if exists(userSite) { // where pip install --user puts pytest
+		s.Mounts, imports = append(s.Mounts, sandbox.Mount{Source: userSite, Target: "/wintermute/user-site"}), imports+":/wintermute/user-site"
 	}
 	s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports})
 	return s, err
@@ -118,7 +121,7 @@ func installWheels(ctx context.Context, python, pins, dir string) error {
 		return err
 	}
 	// Without --no-deps, a wheel could ask for a URL.
-	_, err := sandbox.Host{}.Output(ctx, python, "-I", "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check",
+	_, err := sandbox.Host{}.Output(ctx, python, "-I", "-m", "pip", "install", "--quiet", "--no-input", "--retries", "2", "--disable-pip-version-check",
 		"--only-binary", ":all:", "--no-deps", "--no-compile", "--target", dir, "--requirement", list)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -45,7 +46,7 @@ func tarred(files map[string]string) string {
 		must(0, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text)), Mode: 0o644}))
 		must(fmt.Fprint(archive, text))
 	}
-	must(archive.Close(), compressed.Close()) //nolint:errcheck // writes to memory
+	must(0, errors.Join(archive.Close(), compressed.Close()))
 	return out.String()
 }
 
@@ -165,7 +166,7 @@ func TestNpmRunsNoScripts(t *testing.T) {
 			"node_modules/dep": {"version": "1.0.0", "hasInstallScript": true, "resolved": "` + url + `/dep.tgz"}}}`,
 	})
 	k := kit(t, head, head)
-	if got := jailed(t, k, must(k.Node()), `node -e 'require("dep")'; touch node_modules/x 2>&- && echo writable`); got != "required" || exists(ran) {
+	if got := jailed(t, k, must(k.Node()), `node -e 'require("dep")'; touch node_modules/.cache/x; touch node_modules/x 2>&- && echo writable`); got != "required" || exists(ran) {
 		t.Errorf("got %q; a script ran: %v", got, exists(ran))
 	}
 }
