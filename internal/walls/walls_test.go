@@ -56,6 +56,11 @@ func TestImports(t *testing.T) {
 				!under(strings.TrimPrefix(dep, "wintermute/internal/"), "protocol", "refusal", "sandbox", "plain")
 		}},
 		{"internal/policy", "the policy is a pure function", func(dep string) bool { return under(dep, "wintermute") }},
+		{"cmd/wintermute-updater", "the updater imports only the standard library", func(dep string) bool {
+			first, _, _ := strings.Cut(dep, "/")
+			return strings.Contains(first, ".") || under(dep, "wintermute") && !under(dep, "wintermute/internal/updater")
+		}},
+		{"cmd/wintermute", "the assistant is only a client of the updater", func(dep string) bool { return dep == "wintermute/internal/updater" }},
 		{"cmd/wintermute", "the pipeline must not weigh on the assistant", func(dep string) bool {
 			return under(dep, "wintermute/internal/pipeline", "github.com/securego", "github.com/dbos-inc")
 		}},
