@@ -43,8 +43,8 @@ func (r *Report) Print(w io.Writer) error {
 		}
 	}
 	if len(allow) > 0 {
-		fmt.Fprintf(&out, "If a finding is false, commit its line under [allow] in %s on %s, and review again:\n%s\n\n",
-			project.PolicyFile, line(r.Base.Ref), strings.Join(allow[:min(len(allow), maxShown)], "\n"))
+		fmt.Fprintf(&out, "If a finding is false, commit its line under [allow] in %s on the base branch, and review again:\n%s\n\n",
+			project.PolicyFile, strings.Join(allow[:min(len(allow), maxShown)], "\n"))
 	}
 	if w := r.Waiver; w != nil {
 		effect := "was not needed"

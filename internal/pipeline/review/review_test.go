@@ -162,7 +162,6 @@ func TestChanges(t *testing.T) {
 		}, quality, []string{"tests-failed add_test.go"}, ""},
 		"the policy's test always passes":  {files{project.PolicyFile: "[argus]\ntest = 'exit 1'\n"}, files{project.PolicyFile: "[argus]\ntest = 'true'\n"}, quality, []string{"tests-failed", "test-command-changed " + project.PolicyFile}, ""},
 		"a test script always passes":      {files{project.PolicyFile: "[argus]\ntest = 'sh ./check.sh'\n", "check.sh": "exit 1\n"}, files{"check.sh": "exit 0\n"}, quality, []string{"test-command-changed check.sh"}, ""},
-		"a test hangs":                     {files{project.PolicyFile: "[argus]\ntest = 'sleep 60'\n[jail]\ntime = '5s'\n"}, files{"a.sh": ""}, quality, []string{"tests-failed"}, ""},
 		"code without tests":               {files{"main.rs": ""}, files{"main.rs": "fn main() {}\n"}, quality, []string{"no-tests-ran main.rs"}, ""},
 		"good Python, as Windows saves it": {pythonProject, files{"demo.py": "\ufeffdef add(a, b):\r\n    return b + a\r\n", "a b.py": ""}, "", nil, "ruff"},
 		"broken Python":                    {pythonProject, files{"demo.py": "def add(a, b):\n    return a - b\n"}, quality, []string{"tests-failed test_demo.py"}, "ruff"},
@@ -194,6 +193,16 @@ func TestChanges(t *testing.T) {
 
 func scanner(command string) string {
 	return "[[molly.scanner]]\nname = 'extra'\nfiles = ['*.sh']\ncommand = '" + command + "'\n"
+}
+
+func TestHangEndsAtTheLimit(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t, files{project.PolicyFile: "[argus]\ntest = 'sleep 60'\n[jail]\ntime = '1ms'\n"})
+	repo.Commit(files{"a.sh": ""})
+	report := judge(t, repo, nil)
+	if expect(t, report, review.ScanIncomplete, "tests-failed", "gap a.sh"); strings.Count(printed(report), "limit on time (1ms)") != 2 {
+		t.Errorf("the limit is not named:\n%s", printed(report))
+	}
 }
 
 func TestSecretInAnEarlierCommit(t *testing.T) {

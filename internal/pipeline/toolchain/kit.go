@@ -31,6 +31,10 @@ const (
 	Self = "/wintermute/self"
 )
 
+// publicSettings are what tests need of /etc, such as the files without which Debian's Chromium
+// and Java do not start.
+var publicSettings = []string{"/etc/mime.types", "/etc/protocols", "/etc/services", "/etc/chromium.d", "/etc/java-*/security"}
+
 // Setup is what one tool needs in a jail.
 type Setup struct {
 	Mounts []sandbox.Mount
@@ -73,6 +77,13 @@ func (k *Kit) Jail(checkout string, access sandbox.Access, setups ...Setup) sand
 		Dir: Source, Limits: k.limits, UnixSockets: true,
 		Mounts: []sandbox.Mount{{Source: checkout, Target: Source, Access: access}, {Source: self, Target: Self}},
 		Env:    []string{"NO_COLOR=1"},
+	}
+	for _, pattern := range publicSettings {
+		if found, _ := filepath.Glob(pattern); access == sandbox.Writable { // the patterns are valid
+			for _, source := range found {
+				j.Mounts = append(j.Mounts, sandbox.Mount{Source: source})
+			}
+		}
 	}
 	var path []string
 	for _, s := range setups {
