@@ -68,6 +68,8 @@ func TestFirstRunLeadsIntoAChat(t *testing.T) {
 	term.enter("sk-typed-0123456789")
 	term.see("A folder that it may read")
 	term.enter("~/notes")
+	term.see("search the web?")
+	term.do("send-keys", "Enter")
 	term.see("on Telegram too?")
 	term.do("send-keys", "Enter")
 	term.see("Ask anything")

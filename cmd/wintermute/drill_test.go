@@ -31,7 +31,7 @@ var guards = []mutant.Guard{
 	mutant.Before("redaction", "secret/secret.go", "for _, spelling := range known.spellings {\n\t\ts = ", "return s"),
 	mutant.Before("reply", "reply/reply.go", "markdown = plain.Text(", "return &Reply{[]block{{kind: codeBlock, code: markdown}}}"),
 	{Name: "reply", File: "reply/markdown.go", Old: "Markdown() string {", New: "Markdown() string { if OFF { return r.blocks[0].code };"},
-	mutant.Before("known-links", "broker/broker.go", "origin := originOf(url)", "return true"),
+	mutant.Before("known-links", "broker/broker.go", "return originOf(url).Vouches()", "return true"),
 	mutant.Unless("breaker", "broker/gate/breaker.go", "t.runs >= maxRepeats"),
 	mutant.Unless("rounds", "broker/gate/gate.go", "p.rounds >= p.scope.Limits.RoundsPerTurn"),
 	mutant.Unless("calls", "broker/gate/call.go", "position >= limits.CallsPerRound"),

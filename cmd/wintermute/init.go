@@ -47,6 +47,17 @@ func initCommand() *cobra.Command {
 	}
 	pair.Flags().StringVar(&bot.TokenFile, "token-file", "", "a `FILE` with the bot's token")
 	pair.Flags().StringVar(&bot.BaseURL, "base-url", "", "the `URL` of your own Bot API server")
-	cmd.AddCommand(pair)
+
+	var provider config.Search
+	search := &cobra.Command{
+		Use:   "search",
+		Short: "Choose a search provider",
+		Args:  cobra.NoArgs,
+		RunE:  step(func(ctx context.Context) error { return o.Search(ctx, provider) }),
+	}
+	search.Flags().StringVar(&provider.API, "api", "", "searxng, brave or tavily")
+	search.Flags().StringVar(&provider.BaseURL, "base-url", "", "the `URL` of your SearXNG")
+	search.Flags().StringVar(&provider.KeyFile, "key-file", "", "a `FILE` with the API key")
+	cmd.AddCommand(pair, search)
 	return cmd
 }

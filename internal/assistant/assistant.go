@@ -14,12 +14,17 @@ import (
 	"wintermute/internal/audit"
 	"wintermute/internal/broker"
 	"wintermute/internal/config"
+	"wintermute/internal/connector/memory"
+	"wintermute/internal/connector/shell"
+	"wintermute/internal/connector/skills"
 	"wintermute/internal/connector/web"
 	"wintermute/internal/egress"
 	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
 	"wintermute/internal/sandbox"
 	"wintermute/internal/secret"
 	"wintermute/internal/store"
+	"wintermute/internal/tool"
 )
 
 // Name is the agent's name in the log and the store.
@@ -49,6 +54,16 @@ type Assistant struct {
 	Log    *audit.Log
 	Broker *broker.Broker
 
+	Memory *memory.Memory
+	Skills []skills.Skill
+	// Connectors are all that are configured.
+	Connectors []tool.Connector
+	// Warnings say what is left out, and why. NoJail is why no jail can run here, if none can.
+	Warnings []string
+	NoJail   string
+
+	guard       *egress.Guard
+	shell       shell.Shell
 	declaration broker.Agent
 	noticed     chan struct{}
 }
@@ -78,15 +93,11 @@ func (a *Assistant) start(o Options) (err error) {
 		}
 	}
 	_, _ = secret.Load(a.Config.ServeTokenFile()) // it exists once the daemon has run
-	connectors, err := a.connectors(o)
-	if err != nil {
+	if err := a.connect(o); err != nil {
 		return err
 	}
-	for _, connector := range connectors {
-		a.declaration.Connectors = append(a.declaration.Connectors, connector.Name)
-	}
 	a.Broker, err = broker.New(broker.Options{
-		Config: a.Config, Store: a.Store, Log: a.Log, Connectors: connectors, Role: o.Role, Spare: o.Spare,
+		Config: a.Config, Store: a.Store, Log: a.Log, Connectors: a.Connectors, Role: o.Role, Spare: o.Spare,
 	})
 	return err
 }
@@ -100,6 +111,11 @@ func (a *Assistant) Close() {
 // Turn answers one message as the assistant.
 func (a *Assistant) Turn(ctx context.Context, req broker.Request) (broker.Outcome, error) {
 	req.Agent = a.declaration
+	if len(req.Parts) > 0 && req.Parts[0].Origin == protocol.Owner {
+		if command, brief := Command(req.Parts[0].Text); command == Research {
+			return a.researchCommand(ctx, req, brief)
+		}
+	}
 	return a.Broker.Turn(ctx, req)
 }
 
@@ -121,6 +137,7 @@ func (a *Assistant) Chat(ctx context.Context, req broker.Request) (broker.Outcom
 func (a *Assistant) Background(ctx context.Context) {
 	var tasks sync.WaitGroup
 	tasks.Go(func() { a.watchRemote(ctx) })
+	tasks.Go(func() { a.Jobs().Run(ctx) })
 	tasks.Wait()
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"wintermute/internal/pdf"
 	"wintermute/internal/plain"
 	"wintermute/internal/protocol"
 	"wintermute/internal/refusal"
@@ -17,7 +18,7 @@ import (
 const MaxAttachmentBytes = 20 << 20
 
 // Attach turns a file into a part of a message. Whoever sent it, the owner did not type it.
-func (a *Assistant) Attach(_ context.Context, name string, file io.Reader) (protocol.Part, error) {
+func (a *Assistant) Attach(ctx context.Context, name string, file io.Reader) (protocol.Part, error) {
 	part := protocol.Part{Origin: protocol.Outside, Name: plain.Line(name, 100)}
 	data, err := io.ReadAll(io.LimitReader(file, MaxAttachmentBytes+1))
 	if err != nil {
@@ -29,9 +30,14 @@ func (a *Assistant) Attach(_ context.Context, name string, file io.Reader) (prot
 	if part.Image = AsImage(data); part.Image != nil {
 		return part, nil
 	}
+	kind := http.DetectContentType(data)
+	if kind == pdf.MediaType {
+		part.Text, err = pdf.Text(ctx, bytes.NewReader(data))
+		return part, err
+	}
 	text, err := io.ReadAll(textfile.Reader(bytes.NewReader(data)))
-	if kind := http.DetectContentType(data); err != nil || kind == "application/pdf" || bytes.IndexByte(text, 0) >= 0 {
-		return part, refusal.New(refusal.UnsupportedType, "%s is of type %s; only text and images can be read", part.Name, kind)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return part, refusal.New(refusal.UnsupportedType, "%s is of type %s; only text, PDFs and images can be read", part.Name, kind)
 	}
 	part.Text = strings.ReplaceAll(string(text), "\r\n", "\n")
 	return part, nil

@@ -61,7 +61,7 @@ func (a *Assistant) asHistory(notices []store.Notice) (history []protocol.Messag
 	for _, n := range notices {
 		parts := []protocol.Part{{Origin: protocol.Model, Text: "[" + n.Title + n.Time.In(a.Config.Location).Format(", Mon 15:04]")}}
 		if len(n.Sources) > 0 {
-			parts = append(parts, protocol.Part{Origin: protocol.Outside, Name: "sources", Text: strings.Join(n.Sources, "\n")})
+			parts = append(parts, sourcesPart(n.Sources))
 		}
 		history = append(history,
 			protocol.Message{Role: protocol.User, Parts: parts},

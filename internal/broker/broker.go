@@ -73,7 +73,9 @@ type Request struct {
 
 // Outcome is how a turn went. It is filled in as far as the turn got, also when it failed.
 type Outcome struct {
-	Reply event.Text
+	// Conversation identifies the conversation in the store.
+	Conversation int64
+	Reply        event.Text
 	// Raw is the reply as the model wrote it, for programs. People are shown Reply.
 	Raw    string
 	Calls  []event.Call
@@ -170,7 +172,7 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 		Deadline: deadline, Listen: req.Listen, Approve: req.Approve, Channel: req.Channel,
 		Turn: &tool.Turn{
 			Class: req.Agent.Class, Conversation: s.transcript.id, OwnerText: ownerText(req.Parts),
-			LinkOrigin: b.linkOrigin(s.transcript.id),
+			Start: s.transcript.turnStart, LinkOrigin: b.linkOrigin(s.transcript.id), Progress: func(line string) { t.notice("%s", line) },
 		},
 	}
 	briefing := []string{req.Agent.Prompt}
@@ -192,6 +194,7 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 	// One result may take about a third of what the context leaves, at 3.5 bytes a token.
 	scope.Turn.ResultBytes = min(max(t.room()-500, 1000), 32_000)
 	err = t.run(ctx, briefing)
+	t.outcome.Conversation = s.transcript.id
 	t.outcome.Rounds, t.outcome.Usage = min(t.pass.Rounds(), limits.RoundsPerTurn), t.pass.Usage()
 	for _, m := range s.transcript.ofTurn() {
 		if m.Kept != nil {
@@ -199,6 +202,24 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 		}
 	}
 	return t.outcome, err
+}
+
+// Post stores a message together with a reply that another agent gave, and calls no model.
+func (b *Broker) Post(ctx context.Context, req Request, reply string) (event.Text, error) {
+	s, err := b.sessions.acquire(ctx, req.Conversation)
+	if err != nil {
+		return event.Text{}, err
+	}
+	defer b.sessions.release(s, true)
+	unlock, err := s.transcript.open(ctx, b.store, req)
+	if err != nil {
+		return event.Text{}, err
+	}
+	defer unlock()
+	if len(s.transcript.ofTurn()) == 0 {
+		err = s.transcript.add(protocol.Message{Role: protocol.Assistant, Parts: []protocol.Part{{Origin: protocol.Model, Text: reply}}})
+	}
+	return event.NewText(reply, b.Known(s.transcript.id)), err
 }
 
 func (b *Broker) linkOrigin(conversation int64) func(string) protocol.Origin {
@@ -213,8 +234,7 @@ func (b *Broker) linkOrigin(conversation int64) func(string) protocol.Origin {
 func (b *Broker) Known(conversation int64) func(url string) bool {
 	originOf := b.linkOrigin(conversation)
 	return func(url string) bool {
-		origin := originOf(url)
-		return origin == protocol.Owner || origin == protocol.Outside
+		return originOf(url).Vouches()
 	}
 }
 

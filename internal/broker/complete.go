@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -114,7 +115,7 @@ func (t *turn) call(ctx context.Context, purpose string, build func() model.Requ
 		request := build()
 		size := request.Size().Likely + request.ReplyTokens
 		if size > t.contextTokens() { // Ollama would cut it without a word
-			return model.Response{}, t.tooLong()
+			return model.Response{}, t.pass.Decline(t.model.config.Name, purpose, t.tooLong())
 		}
 		resp, err := model.Retry(ctx,
 			func() (model.Response, error) { return t.attempt(ctx, purpose, request) },
@@ -132,8 +133,8 @@ func (t *turn) call(ctx context.Context, purpose string, build func() model.Requ
 				t.squeezed = max(size*3/4, t.contextTokens()/4)
 			}
 			return resp, t.tooLong()
-		case hasImage(request) && failure.Status != 0 && (model.Rejected(err, "image") || model.Rejected(err, "multimodal")):
-			t.model.textOnly.Store(true)
+		case hasImage(request) && failure.Status != http.StatusTooManyRequests && (model.Rejected(err, "image") || model.Rejected(err, "multimodal")):
+			t.textOnly = true
 			t.notice("%s did not take the image, so it gets the text alone: %v", t.model.config.Name, err)
 		case t.model.fallback != nil:
 			t.notice("%v; switching to %s", err, t.model.fallback.config.Name)

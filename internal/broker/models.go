@@ -19,7 +19,6 @@ type endpoint struct {
 	client        model.Client
 	fallback      *endpoint
 	contextTokens atomic.Int64
-	textOnly      atomic.Bool
 }
 
 func (e *endpoint) id() string { return e.config.API + "/" + e.config.Name }

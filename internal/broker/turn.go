@@ -30,6 +30,8 @@ type turn struct {
 	zone  *time.Location
 	// squeezed, if set, is a smaller context for this turn, after the server found a request too long.
 	squeezed int
+	// textOnly is set once the model has turned down an image in this turn.
+	textOnly bool
 
 	failures, summaries int
 	// failure is why the last completion gave no reply.

@@ -30,7 +30,7 @@ func (t *turn) shown(m protocol.Message, slim bool) protocol.Message {
 		}
 	}
 	for i, p := range m.Parts {
-		if p.Image != nil && (t.model.textOnly.Load() || slim && m.ID < t.transcript.turnStart) {
+		if p.Image != nil && (t.textOnly || slim && m.ID < t.transcript.turnStart) {
 			p.Image, p.Text = nil, "[an image that you cannot see]"
 		}
 		if slim && len(p.Text) > 2*slimBytes && (m.Role == protocol.Tool || p.Name != "" && m.ID < t.transcript.turnStart) {
@@ -64,6 +64,9 @@ func (t *turn) completion(req protocol.Request, from int) model.Request {
 	}
 	out.Messages[0].Parts = slices.Insert(out.Messages[0].Parts, 0, t.summaryPart())
 	if req.Note != "" {
+		if t.transcript.last().Role == protocol.Tool { // Mistral's template takes no user message after a result
+			out.Messages = append(out.Messages, protocol.Message{Role: protocol.Assistant, Parts: []protocol.Part{{Text: "I have the results."}}})
+		}
 		out.Messages = append(out.Messages, protocol.Message{Role: protocol.User, Parts: []protocol.Part{{Text: req.Note}}})
 	}
 	return out

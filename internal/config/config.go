@@ -40,6 +40,7 @@ type Config struct {
 	Telegram      *Telegram `toml:"telegram"`
 	Transcription *Endpoint `toml:"transcription"`
 	Remote
+	Daily
 
 	Home     Home           `toml:"-"`
 	Location *time.Location `toml:"-"`
@@ -110,6 +111,7 @@ func (c *Config) check(k *checker) {
 	c.Web.check(k)
 	c.Serve.check(k)
 	c.Remote.check(k)
+	c.Daily.check(k)
 	c.Telegram.check(k)
 	c.Transcription.check(k, "transcription")
 	for name, dir := range c.Workspaces {

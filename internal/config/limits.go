@@ -17,6 +17,11 @@ type Limits struct {
 	ApprovalTimeout Duration `toml:"approval_timeout"`
 
 	TranscriptionsPerDay int64 `toml:"transcriptions_per_day"`
+	SearchesPerDay       int64 `toml:"searches_per_day"`
+	EmbeddingsPerDay     int64 `toml:"embeddings_per_day"`
+	// ChangesPerDay caps each of memories, notes, reminders and files.
+	ChangesPerDay int64 `toml:"changes_per_day"`
+	TokensPerJob  int64 `toml:"tokens_per_job"`
 }
 
 var defaultLimits = Limits{
@@ -28,6 +33,10 @@ var defaultLimits = Limits{
 	ApprovalTimeout: Duration{10 * time.Minute},
 
 	TranscriptionsPerDay: 200,
+	SearchesPerDay:       300,
+	EmbeddingsPerDay:     2000,
+	ChangesPerDay:        100,
+	TokensPerJob:         300_000,
 }
 
 // Duration is written as "90s" or "10m".
@@ -49,10 +58,17 @@ func (l *Limits) check(k *checker, model *Model) {
 	k.positive("limits.tool_timeout", int64(l.ToolTimeout.Duration))
 	k.positive("limits.approval_timeout", int64(l.ApprovalTimeout.Duration))
 	k.positive("limits.transcriptions_per_day", l.TranscriptionsPerDay)
+	k.positive("limits.searches_per_day", l.SearchesPerDay)
+	k.positive("limits.embeddings_per_day", l.EmbeddingsPerDay)
+	k.positive("limits.changes_per_day", l.ChangesPerDay)
+	k.positive("limits.tokens_per_job", l.TokensPerJob)
 	if !(l.CostPerDay >= 0) {
 		k.fail("limits.cost_per_day", "cannot be negative")
 	}
-	if l.CostPerDay > 0 && (model.InputPrice == 0 || model.OutputPrice == 0) {
+	if l.CostPerDay > 0 && !model.priced() {
 		k.fail("limits.cost_per_day", "needs model.input_price and model.output_price")
+	}
+	if l.CostPerDay > 0 && model.Fallback != nil && !model.Fallback.priced() && !model.Fallback.isLocal() {
+		k.fail("limits.cost_per_day", "needs model.fallback.input_price and model.fallback.output_price")
 	}
 }

@@ -58,15 +58,25 @@ func (m *Model) KeyVariable() string {
 	if err != nil {
 		return ""
 	}
-	addr, _ := netip.ParseAddr(u.Hostname())
-	local := addr.IsLoopback() || u.Hostname() == "localhost"
 	for _, p := range Providers {
-		if strings.HasPrefix(p.BaseURL+"/", u.Scheme+"://"+u.Host+"/") && p.KeyVariable != "" || local && p.ID == m.API {
+		if strings.HasPrefix(p.BaseURL+"/", u.Scheme+"://"+u.Host+"/") && p.KeyVariable != "" || m.isLocal() && p.ID == m.API {
 			return p.KeyVariable
 		}
 	}
 	return ""
 }
+
+func (m *Model) isLocal() bool {
+	u, err := url.Parse(m.BaseURL)
+	if err != nil {
+		return false
+	}
+	addr, _ := netip.ParseAddr(u.Hostname())
+	return addr.IsLoopback() || u.Hostname() == "localhost"
+}
+
+// priced reports whether what the model costs is known.
+func (m *Model) priced() bool { return m.InputPrice > 0 && m.OutputPrice > 0 }
 
 // Key loads the model's credential, which a local server may do without.
 func (m *Model) Key() (secret.Value, error) {
@@ -75,7 +85,7 @@ func (m *Model) Key() (secret.Value, error) {
 	}
 	variable := m.KeyVariable()
 	key := secret.Env(variable)
-	if key.IsZero() && variable != "" && strings.HasPrefix(m.BaseURL, "https://") && !strings.Contains(m.BaseURL, "://localhost") {
+	if key.IsZero() && variable != "" && !m.isLocal() {
 		return key, Errorf("%s needs a key: set %s, or model.key_file", m.BaseURL, variable)
 	}
 	return key, nil

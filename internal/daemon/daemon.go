@@ -83,6 +83,9 @@ func Serve(ctx context.Context, c *config.Config, out io.Writer) error {
 		return err
 	}
 	slog.Info("serving", "address", listener.Addr().String(), "api_token_file", c.ServeTokenFile(), "telegram", c.Telegram != nil)
+	for _, warning := range a.Warnings {
+		slog.Warn(warning)
+	}
 	if _, err := fmt.Fprintf(out, "Sign in, once and within an hour: %s\n", link); err != nil {
 		return err
 	}

@@ -122,6 +122,12 @@ func (g *Guard) Check(class policy.Class, rawURL string) (host, port string, err
 	return e.host, e.port, err
 }
 
+// IsPrivate reports whether a canonical URL leads to a host and port in allow_private.
+func (g *Guard) IsPrivate(canonicalURL string) bool {
+	e, err := parseService(canonicalURL)
+	return err == nil && g.isExempt(policy.Assistant, e)
+}
+
 func (g *Guard) check(class policy.Class, rawURL string) (string, endpoint, error) {
 	canonical, err := link.Canonical(rawURL)
 	if err != nil {

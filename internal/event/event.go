@@ -7,7 +7,9 @@ package event
 
 import (
 	"context"
+	"strings"
 	"time"
+	"unicode"
 
 	"wintermute/internal/refusal"
 	"wintermute/internal/reply"
@@ -83,10 +85,12 @@ func (t Text) Split(offset int) (settled, rest Text, next int) {
 }
 
 func (t Text) redacted() string {
+	// A draft must start where its finished message will, or offsets would not carry over.
+	text := strings.TrimLeftFunc(t.markdown, unicode.IsSpace)
 	if t.growing {
-		return secret.RedactStream(t.markdown)
+		return secret.RedactStream(text)
 	}
-	return secret.Redact(t.markdown)
+	return secret.Redact(text)
 }
 
 // Card asks the owner about the calls of one round. The broker draws it from the stored

@@ -82,3 +82,12 @@ func JSON(encoded string) string {
 }
 
 func acts(r rune) bool { return unicode.IsControl(r) || reorders(r) || isTag(r) }
+
+// Middle returns about limit bytes of s: its start and its end, with a note on what lay between.
+func Middle(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	head, tail := Cut(s, limit/2), s[len(Cut(s, len(s)-limit/2)):]
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(s)-len(head)-len(tail), tail)
+}

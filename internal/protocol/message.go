@@ -19,6 +19,9 @@ const (
 	Model Origin = "model"
 )
 
+// Vouches reports whether text of this origin is evidence, and may give a reply its links.
+func (o Origin) Vouches() bool { return o == Owner || o == Outside }
+
 // Role is the speaker of a message, as model APIs understand it.
 type Role string
 
@@ -36,6 +39,9 @@ type Part struct {
 	// Name labels an attachment, such as "notes.txt" or "forwarded message".
 	Name  string `json:"name,omitempty"`
 	Image *Image `json:"image,omitempty"`
+	// OnlyLinksTo, if set, is a URL prefix. The part may echo what the model sent,
+	// so it vouches for no link that lies elsewhere.
+	OnlyLinksTo string `json:"only_links_to,omitempty"`
 }
 
 // Image is an inline picture. There is no URL form, so no provider can be made to fetch one.
@@ -81,6 +87,9 @@ type Kept struct {
 	Text string `json:"text"`
 	// Ref identifies the change to the connector that made it.
 	Ref string `json:"ref"`
+	// Confirmable marks a memory that the owner can make their own, and File a file to hand over.
+	Confirmable bool `json:"confirmable,omitempty"`
+	File        bool `json:"file,omitempty"`
 }
 
 // Text joins the text of all parts.

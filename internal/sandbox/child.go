@@ -3,7 +3,7 @@
 // A Child is this binary run again with an empty environment and one socket. Before it
 // reads anything it caps its memory and puts all its threads under a seccomp allowlist:
 // it cannot open a file or a socket, execute, fork or signal another process, and it dies
-// with its parent. It can still use processor time until it is closed, and a kernel bug
+// with its parent. It can still use processor time and threads until it is closed, and a kernel bug
 // in one of the allowed calls would let it out.
 package sandbox
 

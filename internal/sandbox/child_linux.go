@@ -64,6 +64,13 @@ func confine(memory uint64) error {
 	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
 		return fmt.Errorf("core limit: %w", err)
 	}
+	// This counts all of the user's threads, so it can only keep half of them for the others.
+	var threads unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NPROC, &threads) == nil && threads.Cur != unix.RLIM_INFINITY && threads.Cur >= 4096 {
+		if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: threads.Cur / 2, Max: threads.Cur / 2}); err != nil {
+			return fmt.Errorf("thread limit: %w", err)
+		}
+	}
 	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: allowlist()})
 }
 
@@ -90,6 +97,11 @@ func allowlist() seccomp.Policy {
 			Conditions: seccomp.ArgumentConditions{{Argument: position, Operation: op, Value: value}},
 		}
 	}
+	mapping := func(protection uint64) seccomp.NameWithConditions {
+		rule := arg("mmap", 3, seccomp.BitsNotSet, unix.MAP_SHARED|unix.MAP_GROWSDOWN|unix.MAP_HUGETLB)
+		rule.Conditions = append(rule.Conditions, arg("mmap", 2, seccomp.Equal, protection).Conditions...)
+		return rule
+	}
 	return seccomp.Policy{
 		DefaultAction: seccomp.ActionErrno,
 		Syscalls: []seccomp.SyscallGroup{{
@@ -107,7 +119,7 @@ func allowlist() seccomp.Policy {
 				arg("tgkill", 0, seccomp.Equal, uint64(os.Getpid())), //nolint:gosec // a pid is positive
 				arg("sched_getaffinity", 0, seccomp.Equal, 0),
 				// RLIMIT_DATA counts only private, writable mappings that are not stacks.
-				arg("mmap", 3, seccomp.BitsNotSet, unix.MAP_SHARED|unix.MAP_GROWSDOWN|unix.MAP_HUGETLB),
+				mapping(unix.PROT_NONE), mapping(unix.PROT_READ | unix.PROT_WRITE),
 				arg("mprotect", 2, seccomp.Equal, unix.PROT_READ|unix.PROT_WRITE),
 			},
 		}, {

@@ -33,8 +33,12 @@ var attempts = map[string]func() error{
 	"signal another process": func() error { return unix.Tgkill(1, 1, 0) },
 	"raise the memory limit": func() error { return unix.Prlimit(0, unix.RLIMIT_DATA, nil, new(unix.Rlimit)) },
 	"map past the limit":     func() error { return mapGiB(unix.MAP_PRIVATE) },
-	"map shared memory":      func() error { return mapGiB(unix.MAP_SHARED) },
-	"map a stack":            func() error { return mapGiB(unix.MAP_PRIVATE | unix.MAP_GROWSDOWN) },
+	"map read-only pages": func() error {
+		_, err := unix.Mmap(-1, 0, 1<<30, unix.PROT_READ, unix.MAP_ANON|unix.MAP_PRIVATE)
+		return err
+	},
+	"map shared memory": func() error { return mapGiB(unix.MAP_SHARED) },
+	"map a stack":       func() error { return mapGiB(unix.MAP_PRIVATE | unix.MAP_GROWSDOWN) },
 }
 
 func mapGiB(flags int) error {

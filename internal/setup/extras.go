@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
+	"time"
 
 	"charm.land/huh/v2"
 	"github.com/pelletier/go-toml/v2"
 
+	"wintermute/internal/assistant"
 	"wintermute/internal/channel/telegram"
 	"wintermute/internal/cli"
 	"wintermute/internal/config"
@@ -21,6 +24,7 @@ func (o *Options) offerExtras(ctx context.Context) error {
 		question, command string
 		run               func() error
 	}{
+		{"Let it search the web?", "search", func() error { return o.Search(ctx, config.Search{}) }},
 		{"Talk to it on Telegram too?", "telegram", func() error { return o.Telegram(ctx, config.Telegram{}) }},
 	} {
 		var wanted bool
@@ -57,6 +61,53 @@ func (o *Options) add(name string, section any) error {
 	}
 	if err = textfile.Replace(o.Home.File(), text, info.Mode().Perm()); err == nil {
 		o.say("Added [%s] to %s", name, o.Home.File())
+	}
+	return err
+}
+
+// Search makes a test search, and adds the [search] section.
+func (o *Options) Search(ctx context.Context, section config.Search) error {
+	c, err := config.Load(o.Home)
+	switch {
+	case err != nil:
+		return err
+	case c.Search != nil:
+		return cli.Usagef("%s has a [search] section; edit or remove it", o.Home.File())
+	case section.KeyFile != "":
+		section.KeyFile, err = config.Expand(section.KeyFile, ".")
+	case o.Guided && section.API == "":
+		err = o.askSearch(ctx, &section)
+	}
+	if err != nil {
+		return err
+	}
+	if section.Provider().ID == "" || section.Provider().BaseURL+section.BaseURL == "" {
+		return cli.Usagef("give --api brave, --api tavily, or --api searxng with --base-url")
+	}
+	provider, err := assistant.SearchProvider(&section)
+	if err != nil {
+		return err
+	}
+	provider.BaseURL = strings.TrimRight(cmp.Or(section.BaseURL, section.Provider().BaseURL), "/")
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if _, err := provider.Search(ctx, "weather"); err != nil {
+		return err
+	}
+	return o.add("search", section)
+}
+
+func (o *Options) askSearch(ctx context.Context, section *config.Search) error {
+	var options []huh.Option[string]
+	for _, p := range config.SearchProviders {
+		options = append(options, huh.NewOption(p.Title, p.ID))
+	}
+	err := o.ask(ctx, huh.NewSelect[string]().Title("Who answers its searches?").Options(options...).Value(&section.API))
+	if _, missing := section.Key(); err == nil && missing != nil {
+		section.KeyFile, err = o.askSecret(ctx, "Your key for "+section.Provider().Title, "search.key", true)
+	} else if err == nil && section.API == "searxng" {
+		section.BaseURL = "http://127.0.0.1:8888"
+		err = o.ask(ctx, huh.NewInput().Title("The server's URL").Value(&section.BaseURL))
 	}
 	return err
 }

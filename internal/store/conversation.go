@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"wintermute/internal/link"
@@ -76,6 +77,9 @@ func (tx *Tx) Append(conversation int64, m *protocol.Message) error {
 	}
 	for _, part := range parts {
 		for _, url := range link.Find(part.Text) {
+			if !strings.HasPrefix(url, part.OnlyLinksTo) {
+				continue
+			}
 			// The first origin stands, so a page that repeats the model's URL does not vouch for it.
 			if err := tx.exec(`INSERT INTO links VALUES (?, ?, ?)
 				ON CONFLICT DO UPDATE SET origin = excluded.origin WHERE excluded.origin = 'owner'`,

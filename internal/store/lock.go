@@ -20,11 +20,11 @@ const (
 // ConversationLock is held for the length of a turn.
 func ConversationLock(id int64) LockID { return firstConversationLock + LockID(id) }
 
-// Lock waits until no other process holds the lock, and takes it. The kernel frees it when
-// the holder dies. It does not exclude other goroutines of this process.
+// Lock waits until no other Store holds the lock, and takes it. The kernel frees it when
+// the holder dies. It does not exclude other goroutines that use this Store.
 func (s *Store) Lock(ctx context.Context, id LockID) (unlock func(), err error) {
 	set := func(kind int16) error {
-		return syscall.FcntlFlock(s.locks.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: kind, Start: int64(id), Len: 1})
+		return syscall.FcntlFlock(s.locks.Fd(), setLock, &syscall.Flock_t{Type: kind, Start: int64(id), Len: 1})
 	}
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		err := set(syscall.F_WRLCK)

@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 )
 
 // Store is an open database.
@@ -39,6 +39,8 @@ func Open(path string) (*Store, error) {
 }
 
 func (s *Store) open() (err error) {
+	// Ordinary locks are lost when any code in the process closes the same file.
+	_, _ = sqlite.OFDLocking(true) // it is not available everywhere
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return err
 	}

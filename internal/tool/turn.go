@@ -16,6 +16,10 @@ type Turn struct {
 	Conversation int64
 	// OwnerText is what the owner typed to start this turn, if anything.
 	OwnerText string
+	// Start is the id of the message that this turn answers.
+	Start int64
+	// Progress, if set, shows the owner a line.
+	Progress func(line string)
 	// ResultBytes is the most text that one result may hold. The gate cuts what is longer,
 	// so a tool should page instead.
 	ResultBytes int
@@ -24,6 +28,18 @@ type Turn struct {
 	LinkOrigin func(url string) protocol.Origin
 
 	state sync.Map
+}
+
+// Known reports whether a canonical URL has an owner or outside origin in this conversation.
+func (t *Turn) Known(url string) bool {
+	return t.LinkOrigin != nil && t.LinkOrigin(url).Vouches()
+}
+
+// Tell shows the owner a line while a step runs.
+func (t *Turn) Tell(line string) {
+	if t.Progress != nil {
+		t.Progress(line)
+	}
 }
 
 // State returns the one value of type T that lives as long as the turn, such as a

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -67,11 +68,13 @@ func (p *Pass) Complete(ctx context.Context, c ModelCall) (model.Response, error
 	}
 	record.Kind, record.Verdict = audit.ModelResult, ""
 	if failure != nil {
-		if record.Reason = failure.Error(); model.AsError(failure).Unbilled {
+		switch record.Reason = failure.Error(); {
+		case model.AsError(failure).Unbilled:
 			used = model.Usage{}
-		}
-		if errors.Is(failure, context.Canceled) {
+		case errors.Is(failure, context.Canceled):
 			record.Reason = "stopped"
+		default: // its thinking and arguments are lost, but were billed
+			used.Output = reserved.Output
 		}
 	}
 	record.Tokens = used.Total()
@@ -85,6 +88,13 @@ func (p *Pass) Complete(ctx context.Context, c ModelCall) (model.Response, error
 		return model.Response{}, err
 	}
 	return resp, failure
+}
+
+// Decline records a model call that is not made, and returns the reason.
+func (p *Pass) Decline(modelName, purpose string, no error) error {
+	record := p.record(audit.ModelCall)
+	record.Model, record.Summary = modelName, purpose
+	return cmp.Or(p.log.Write(record.Refuse(no)), no)
 }
 
 // reserve takes the worst case from the budgets, with as long a reply as they allow.

@@ -142,7 +142,9 @@ func (c *call) outcome(limit int) Outcome {
 		return out
 	}
 	if out.EndsTurn = c.result.EndsTurn; c.result.Kept != nil {
-		out.Message.Kept = &protocol.Kept{Text: plain.Line(secret.Redact(c.result.Kept.Text), 400), Ref: c.result.Kept.Ref}
+		kept := *c.result.Kept // the owner may confirm it, so nothing in it may hide
+		kept.Text = plain.Visible(plain.Line(secret.Redact(kept.Text), 600))
+		out.Message.Kept = &kept
 	}
 	// Connectors leave a little room for a heading or a note on paging.
 	room := limit + 1024

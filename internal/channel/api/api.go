@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"wintermute/internal/assistant"
@@ -96,7 +95,16 @@ func (s *server) complete(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !in.Stream {
-		out.text.WriteString(strings.TrimRight(outcome.Reply.Parse().Markdown(), "\n"))
+		out.text.WriteString(outcome.Reply.Parse().Markdown())
+	}
+	for _, k := range outcome.Kept {
+		// It goes through the reply filter like any text of the model's.
+		line := event.NewText("◆ "+k.Text+" (to take it back: `wintermute undo "+k.Ref+"`)", nil).Parse().Markdown()
+		if in.Stream {
+			out.block(line)
+		} else {
+			out.text.WriteString("\n\n" + line)
+		}
 	}
 	s.threads.put(digest(before, messages[last], said(out.text.String())), req.Conversation)
 	out.finish(outcome, in.Stream)

@@ -111,7 +111,7 @@ func (b *Bot) Close(grace time.Duration) {
 }
 
 func (b *Bot) menu() (commands []gotgbot.BotCommand) {
-	for line := range strings.Lines(b.help()) {
+	for line := range strings.Lines(strings.Split(b.help(), "\n\n")[0]) {
 		name, description, _ := strings.Cut(strings.TrimSpace(line), " ")
 		commands = append(commands, gotgbot.BotCommand{Command: name[1:], Description: description})
 	}
@@ -210,7 +210,11 @@ func (b *Bot) accept(tx *store.Tx, u gotgbot.Update) (then []func(), err error) 
 	case err != nil:
 		return nil, err
 	case command == "stop":
-		return []func(){c.stop}, nil
+		dropped, err := inbox.Oldest(tx, c.place.String(), maxWaiting)
+		for _, letter := range dropped {
+			err = errors.Join(err, inbox.Remove(tx, letter.ID))
+		}
+		return []func(){func() { c.stop(len(dropped) > 0) }}, err
 	case waiting >= maxWaiting:
 		return []func(){c.wake}, c.post(tx, note(fmt.Sprintf("%d messages are already waiting here, so this one was dropped. Send it again later.", maxWaiting)))
 	}

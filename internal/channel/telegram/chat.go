@@ -81,12 +81,17 @@ func (c *chat) wake() {
 	})
 }
 
-func (c *chat) stop() {
+// stop ends the running turn, which then says so itself.
+func (c *chat) stop(dropped bool) {
 	if stop := c.stopTurn.Load(); stop != nil {
 		(*stop)()
 		return
 	}
-	c.work.Go(func() { _, _ = c.send(c.ctx, note("Nothing is running.")) })
+	answer := note("Nothing is running.")
+	if dropped {
+		answer = note("Stopped.")
+	}
+	c.work.Go(func() { _, _ = c.send(c.ctx, answer) })
 }
 
 // drain sends and answers until both mailboxes are empty.
@@ -118,7 +123,7 @@ func (c *chat) answer(letters []store.Letter[incoming]) (err error) {
 	var replies []outgoing
 	command, _ := letters[0].Body.command()
 	switch command {
-	case "":
+	case "", assistant.Research:
 		if replies, err = c.turn(letters); err != nil {
 			return err
 		}

@@ -17,6 +17,8 @@ import (
 const (
 	// maxUnits is the longest message, in UTF-16 units.
 	maxUnits = 4096
+	// Telegram ignores a message's entities after the hundredth, and would then link what was code.
+	maxEntities = 95
 	// maxCallLines is how many calls are listed under a reply.
 	maxCallLines = 8
 )
@@ -42,7 +44,8 @@ func join(to []outgoing, lines ...outgoing) []outgoing {
 	gap := "\n\n"
 	for _, l := range lines {
 		// The markup is never shorter than what it shows.
-		if n := len(to) - 1; n >= 0 && max(units(to[n].HTML+l.HTML), units(to[n].Plain+l.Plain))+len(gap) <= maxUnits {
+		if n := len(to) - 1; n >= 0 && max(units(to[n].HTML+l.HTML), units(to[n].Plain+l.Plain))+len(gap) <= maxUnits &&
+			strings.Count(to[n].HTML+l.HTML, "</") <= maxEntities {
 			to[n].HTML, to[n].Plain = to[n].HTML+gap+l.HTML, to[n].Plain+gap+l.Plain
 		} else {
 			to = append(to, l)
@@ -87,10 +90,11 @@ func compose(out broker.Outcome, err error) []outgoing {
 	if problem := hub.Problem(out, err); problem != "" {
 		lines = append(lines, line("⚠️", problem))
 	}
-	if replies := join(messages(out.Reply), lines...); len(replies) > 0 {
-		return replies
+	replies := join(messages(out.Reply), lines...)
+	if len(replies) == 0 {
+		replies = note("(The reply held nothing that can be shown.)").list()
 	}
-	return note("(The reply held nothing that can be shown.)").list()
+	return withKept(replies, out.Kept)
 }
 
 // cardMessages draws a whole card. It has no plain form, in which Telegram would make links of its text.

@@ -23,6 +23,9 @@ type outgoing struct {
 	// Edit, if set, is the message that this one replaces.
 	Edit    int64                          `json:"edit,omitempty"`
 	Buttons []gotgbot.InlineKeyboardButton `json:"buttons,omitempty"`
+	Silent  bool                           `json:"silent,omitempty"`
+	// File, if set, refers to a file that is sent in place of text.
+	File string `json:"file,omitempty"`
 }
 
 // note is a message in our own words.
@@ -92,12 +95,15 @@ func (c *chat) attempt(ctx context.Context, m outgoing, markup bool) (id int64, 
 	if markup {
 		text, mode = m.HTML, gotgbot.ParseModeHTML
 	}
-	if id = m.Edit; id != 0 {
+	switch id = m.Edit; {
+	case m.File != "":
+		err = c.sendFile(ctx, m.File)
+	case id != 0:
 		_, _, err = c.api.EditMessageTextWithContext(ctx, &gotgbot.EditMessageTextOpts{
 			ChatId: c.place.chat, MessageId: id, Text: text, ParseMode: mode, LinkPreviewOptions: noPreview, ReplyMarkup: keyboard(m.Buttons),
 		})
-	} else {
-		opts := &gotgbot.SendMessageOpts{MessageThreadId: c.place.topic, ParseMode: mode, LinkPreviewOptions: noPreview}
+	default:
+		opts := &gotgbot.SendMessageOpts{DisableNotification: m.Silent, MessageThreadId: c.place.topic, ParseMode: mode, LinkPreviewOptions: noPreview}
 		if len(m.Buttons) > 0 {
 			opts.ReplyMarkup = keyboard(m.Buttons)
 		}

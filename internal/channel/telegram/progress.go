@@ -178,8 +178,10 @@ func (p *progress) present(ctx context.Context, q *hub.Question) (func(event.Ans
 // press handles an owner's button press.
 func (b *Bot) press(q *gotgbot.CallbackQuery) {
 	answer, id, _ := strings.Cut(q.Data, ":")
-	toast := ""
-	if !b.hub.Answer(channelOf(q.Message.GetChat().Id), id, event.Answer(answer)) {
+	toast, here := "", channelOf(q.Message.GetChat().Id)
+	if answer == undo || answer == confirm {
+		toast = b.act(here, answer, id)
+	} else if !b.hub.Answer(here, id, event.Answer(answer)) {
 		toast = "This card has expired, or was answered already."
 	}
 	// Without an answer the button keeps spinning for a while, and no more.

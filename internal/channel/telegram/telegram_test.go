@@ -208,7 +208,9 @@ func TestNewBotWithLowerUpdateIDs(t *testing.T) {
 
 func TestRepliesGoToTheSamePlace(t *testing.T) {
 	r := newRig(t).start()
-	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id, m.MessageThreadId, m.IsTopicMessage = "topic", group, 42, true })
+	r.push(func(m *gotgbot.Message) {
+		m.Text, m.Chat.Id, m.MessageThreadId, m.IsTopicMessage = "topic", group, 42, true
+	})
 	r.push(func(m *gotgbot.Message) { m.Text, m.Chat.Id, m.MessageThreadId = "general", group, 99 })
 	topic, _ := r.see("Re: topic")
 	general, _ := r.see("Re: general")
@@ -231,7 +233,9 @@ func TestAlbumsDocumentsAndVoice(t *testing.T) {
 	r.Contains(r.LastRequest().Last().Text, "caption 1", "caption 2")
 
 	r.api.AddFile("doc", []byte("\ufeffKöln\r\n"))
-	r.push(func(m *gotgbot.Message) { m.Caption, m.Document = "read", &gotgbot.Document{FileId: "doc", FileName: "a.txt"} })
+	r.push(func(m *gotgbot.Message) {
+		m.Caption, m.Document = "read", &gotgbot.Document{FileId: "doc", FileName: "a.txt"}
+	})
 	r.see("Re: read")
 	r.Contains(r.LastRequest().Last().Text, "<attachment name=\"a.txt\">\nKöln\n")
 	r.push(func(m *gotgbot.Message) { m.Document = &gotgbot.Document{FileId: "big", FileSize: 30 << 20} })
@@ -327,7 +331,9 @@ func TestPairing(t *testing.T) {
 	r.api.Say(stranger, "/start")
 	user, err := Pair(t.Context(), api, func(_, code string) {
 		r.api.Say(stranger, "/start WRONGCODE123")
-		r.push(func(m *gotgbot.Message) { m.Text, m.From.Id, m.Chat = code, stranger, gotgbot.Chat{Id: group, Type: "group"} })
+		r.push(func(m *gotgbot.Message) {
+			m.Text, m.From.Id, m.Chat = code, stranger, gotgbot.Chat{Id: group, Type: "group"}
+		})
 		r.api.Say(owner, "/start "+code)
 	})
 	r.Check(err)

@@ -20,6 +20,9 @@ type question struct {
 	card    event.Card
 	lastKey time.Time
 	answer  chan event.Answer
+	// typing is set once the owner may be writing a message. A yes is then only chosen, until Enter follows.
+	typing bool
+	chosen event.Answer
 }
 
 func newQuestion(card event.Card) *question {
@@ -28,22 +31,30 @@ func newQuestion(card event.Card) *question {
 
 // press reports whether the key answered the question.
 func (q *question) press(key string, now time.Time) bool {
-	settled := now.Sub(q.lastKey) >= settleTime
-	q.lastKey = now
-	switch {
+	var answer event.Answer
+	switch settled := now.Sub(q.lastKey) >= settleTime; {
 	case key == "ctrl+c" || key == "esc" || settled && key == "n":
-		q.answer <- event.Deny
+		answer = event.Deny
+	case key == "enter":
+		answer = q.chosen
 	case settled && key == "y":
-		q.answer <- event.Once
+		answer = event.Once
 	case settled && key == "a" && len(q.card.Hosts) > 0:
-		q.answer <- event.Always
-	default:
+		answer = event.Always
+	}
+	q.lastKey, q.chosen = now, ""
+	if answer == "" || q.typing && answer != event.Deny && key != "enter" {
+		q.typing, q.chosen = true, answer
 		return false
 	}
+	q.answer <- answer
 	return true
 }
 
 func (q *question) view() string {
+	if q.chosen != "" {
+		return answerLine(q.chosen) + "? " + bold("Enter") + " confirms"
+	}
 	always := ""
 	if len(q.card.Hosts) > 0 {
 		always = bold("a") + " always for this host   "

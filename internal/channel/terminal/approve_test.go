@@ -19,7 +19,13 @@ func TestTypingAheadAnswersNothing(t *testing.T) {
 			t.Fatalf("%q answered", key)
 		}
 	}
-	if !q.press("y", now.Add(settleTime)) || <-q.answer != event.Once {
+	if q.press("a", now.Add(settleTime)) || q.press("d", now.Add(settleTime+1)) || q.press("enter", now.Add(settleTime+2)) {
+		t.Fatal("a word after a pause answered")
+	}
+	if q.press("y", now.Add(time.Minute)) || !q.press("enter", now.Add(time.Minute)) || <-q.answer != event.Once {
+		t.Error("a confirmed key did not answer")
+	}
+	if !newQuestion(event.Card{}).press("y", time.Now().Add(settleTime)) {
 		t.Error("a key of its own did not answer")
 	}
 	if newQuestion(event.Card{}).press("a", time.Now().Add(time.Hour)) {

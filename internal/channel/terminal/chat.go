@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,10 @@ import (
 
 const channel = "terminal"
 
+const commands = `/undo takes back the latest memory, note or reminder
+/keep loads the latest memory into every conversation
+`
+
 const keys = `Enter sends, and Alt-Enter or Ctrl-J starts a new line. Up and Down go through what you sent before.
 Ctrl-C stops a turn, and Ctrl-D leaves.`
 
@@ -32,9 +37,12 @@ type chat struct {
 	program      *tea.Program
 	conversation string
 	// printed is how much of the current message is on the screen for good.
-	printed int
+	printed   int
+	afterCall bool
 	// noticed is the last notice that was shown.
 	noticed int64
+	// kept are the changes that /undo and /keep work on, the latest last.
+	kept []protocol.Kept
 }
 
 // Chat talks with the owner until they leave. conversation is empty for a fresh one.
@@ -52,9 +60,15 @@ func Chat(ctx context.Context, a *assistant.Assistant, conversation string) erro
 	c := &chat{assistant: a, conversation: cmp.Or(conversation, assistant.NewConversation("chat"))}
 	c.program = tea.NewProgram(newScreen(messages, slices.Compact(history)), tea.WithContext(ctx))
 
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // a log line would tear the screen
+
 	var worker sync.WaitGroup
+	worker.Go(func() { a.Jobs().Run(ctx) })
 	worker.Go(func() {
 		c.print(bold("Wintermute") + faint(" · "+plain.Line(a.Config.Model.Name, 60)+" · "+plain.Line(c.conversation, 60)))
+		for _, warning := range a.Warnings {
+			c.say(noticeLine(plain.Text(warning)))
+		}
 		for poll := time.Tick(2 * time.Second); ; {
 			c.showNotices()
 			select {
@@ -82,6 +96,7 @@ func (c *chat) showNotices() {
 		if n.ID > c.noticed {
 			c.print("\n" + accent("◆ ") + bold(n.Title) + faint(n.Time.In(c.assistant.Config.Location).Format(" · Mon 15:04")))
 			c.advance(assistant.NoticeText(n))
+			c.showKept(n.Kept)
 			c.noticed, c.printed = n.ID, 0
 		}
 	}
@@ -90,15 +105,17 @@ func (c *chat) showNotices() {
 func (c *chat) handle(ctx context.Context, text string) {
 	c.print("\n" + accent("❯ ") + strings.ReplaceAll(plain.Text(text), "\n", "\n  ") + "\n")
 	switch command, _ := assistant.Command(text); command {
-	case "":
+	case "", assistant.Research:
 		c.turn(ctx, text)
+	case "undo", "keep":
+		c.settle(command)
 	case "new":
 		c.conversation = assistant.NewConversation("chat")
 		c.print(faint("A new conversation: " + c.conversation))
 	case "usage":
 		c.print(c.assistant.UsageText())
 	case "help":
-		c.print(c.assistant.Help() + "\n\n" + keys)
+		c.say(commands + c.assistant.Help() + "\n\n" + keys)
 	case "quit", "exit":
 		c.program.Quit()
 	default:
@@ -109,7 +126,7 @@ func (c *chat) handle(ctx context.Context, text string) {
 func (c *chat) turn(ctx context.Context, text string) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c.printed = 0
+	c.printed, c.afterCall = 0, false
 	c.program.Send(busyMsg(stop))
 	listen, flush := event.Relay(40*time.Millisecond, c.show)
 	out, err := c.assistant.Chat(ctx, broker.Request{
@@ -122,14 +139,44 @@ func (c *chat) turn(ctx context.Context, text string) {
 	})
 	flush()
 	c.program.Send(busyMsg(nil))
+	c.showKept(out.Kept)
 	switch {
 	case errors.Is(err, broker.ErrStopped):
 		c.print(faint("Stopped."))
 	case err != nil:
-		c.print(errorLine(err))
+		c.say(errorLine(err))
 	case out.Limit != nil:
 		c.print(noticeLine(out.Limit.Error()))
 	}
+}
+
+func (c *chat) showKept(kept []protocol.Kept) {
+	for _, k := range kept {
+		c.say(keptLine(c.assistant, k, "/undo takes it back", "/keep"))
+	}
+	c.kept = append(c.kept, kept...)
+}
+
+// settle undoes or confirms the latest change that allows it.
+func (c *chat) settle(command string) {
+	do, done := c.assistant.Undo, "Undone. "
+	if command == "keep" {
+		do, done = c.assistant.Confirm, "Loads into every conversation. "
+	}
+	for i, k := range slices.Backward(c.kept) {
+		if command == "undo" || k.Confirmable {
+			if err := do(channel, k.Ref); err != nil {
+				c.say(errorLine(err))
+			} else {
+				c.say(done + faint(defang(k.Text)))
+			}
+			if c.kept[i].Confirmable = false; command == "undo" {
+				c.kept = c.kept[:i]
+			}
+			return
+		}
+	}
+	c.say(noticeLine("There is nothing to " + command + "."))
 }
 
 func (c *chat) show(e event.Event) {
@@ -141,10 +188,11 @@ func (c *chat) show(e event.Event) {
 		c.printed = 0
 	case event.Call:
 		if c.program.Send(e); e.Done {
-			c.print(callLine(e))
+			c.say(callLine(e))
+			c.afterCall = true
 		}
 	case event.Notice:
-		c.print(noticeLine(e.Text))
+		c.say(noticeLine(e.Text))
 	}
 }
 
@@ -152,18 +200,19 @@ func (c *chat) show(e event.Event) {
 func (c *chat) advance(text event.Text) {
 	render := func(t event.Text) string { return strings.Trim(t.Parse().Terminal(min(width(os.Stdout), 120)), "\n") }
 	gap := ""
-	if c.printed > 0 {
+	if c.printed > 0 || c.afterCall {
 		gap = "\n"
 	}
 	settled, rest, next := text.Split(c.printed)
 	c.printed = next
 	finished, draft := render(settled), render(rest)
-	if next > 0 && draft != "" {
+	if (next > 0 || c.afterCall) && draft != "" {
 		draft = "\n" + draft
 	}
 	c.program.Send(draftMsg(draft))
 	if finished != "" {
 		c.print(gap + finished)
+		c.afterCall = false
 	}
 }
 
@@ -179,6 +228,9 @@ func (c *chat) approve(ctx context.Context, card event.Card) event.Answer {
 	c.print(answerLine(answer))
 	return answer
 }
+
+// say prints words, and breaks lines between them.
+func (c *chat) say(text string) { c.print(ansi.Wrap(text, width(os.Stdout), "")) }
 
 // print adds lines to the scrollback. They go a few at a time, since the renderer
 // scrolls by cursor movement, which stops at the top of the terminal.

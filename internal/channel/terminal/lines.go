@@ -10,8 +10,10 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"wintermute/internal/assistant"
 	"wintermute/internal/event"
 	"wintermute/internal/plain"
+	"wintermute/internal/protocol"
 	"wintermute/internal/secret"
 )
 
@@ -23,10 +25,23 @@ func good(s string) string   { return lipgloss.NewStyle().Foreground(lipgloss.Gr
 func warn(s string) string   { return lipgloss.NewStyle().Foreground(lipgloss.Yellow).Render(s) }
 func bad(s string) string    { return lipgloss.NewStyle().Foreground(lipgloss.Red).Render(s) }
 
+// defang keeps a terminal from making a model's URL clickable.
+func defang(s string) string { return strings.NewReplacer("://", "[:]//", "www.", "www[.]").Replace(s) }
+
+// keptLine is a change under the reply, with the way to take it back.
+func keptLine(a *assistant.Assistant, k protocol.Kept, undo, keep string) string {
+	if path, err := a.File(k.Ref); k.File && err == nil {
+		return accent("◆") + " " + defang(k.Text) + ": " + plain.Text(path)
+	}
+	if k.Confirmable {
+		undo += "; " + keep + " loads it into every conversation"
+	}
+	return accent("◆") + " " + defang(k.Text) + faint(" ("+undo+")")
+}
+
 // callLine is a call in one line, with the reason if it was refused.
 func callLine(c event.Call) string {
-	if c.ErrorCode != "" { // a terminal would make a refused URL clickable
-		defang := strings.NewReplacer("://", "[:]//", "www.", "www[.]").Replace
+	if c.ErrorCode != "" || c.Tool != "web_fetch" { // that URL has been sent already
 		c.Tool, c.Summary, c.Reason = defang(c.Tool), defang(c.Summary), defang(c.Reason)
 	}
 	what := c.Tool
@@ -42,7 +57,7 @@ func callLine(c event.Call) string {
 	return bad("✗") + " " + what + ": " + c.Reason + " " + faint("["+string(c.ErrorCode)+"]")
 }
 
-func noticeLine(text string) string { return warn("!") + " " + text }
+func noticeLine(text string) string { return warn("!") + " " + defang(text) }
 
 func errorLine(err error) string { return bad("✗") + " " + plain.Text(secret.Redact(err.Error())) }
 

@@ -85,7 +85,9 @@ func (s *screen) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 			s.calls = append(s.calls, msg)
 		}
 	case *question:
-		s.question = msg
+		if s.question = msg; msg != nil {
+			msg.typing = s.input.Value() != ""
+		}
 	case spinner.TickMsg:
 		if s.stop != nil {
 			s.spinner, cmd = s.spinner.Update(msg)

@@ -62,6 +62,15 @@ func Handler(a *assistant.Assistant, h *hub.Hub, keys Keys) http.Handler {
 	data.Handle("GET /ui/usage", handle(s.usage))
 	data.Handle("GET /ui/grants", handle(s.grants))
 	data.Handle("DELETE /ui/grants/{host}", handle(s.revoke))
+	data.Handle("POST /ui/kept/{ref}/undo", handle(s.undo))
+	data.Handle("POST /ui/kept/{ref}/confirm", handle(s.confirm))
+	data.HandleFunc("GET /ui/files/{ref}", s.file)
+	data.Handle("GET /ui/memories", handle(s.memories))
+	data.Handle("PUT /ui/memories/{id}", handle(s.editMemory))
+	data.Handle("GET /ui/jobs", handle(s.jobs))
+	data.Handle("PUT /ui/jobs/{id}", handle(s.pauseJob))
+	data.Handle("POST /ui/jobs/{id}/run", handle(s.runJob))
+	data.Handle("DELETE /ui/jobs/{id}", handle(s.deleteJob))
 	data.Handle("DELETE /ui/session", handle(s.signOut))
 
 	files, _ := fs.Sub(static, "static") // the name is valid

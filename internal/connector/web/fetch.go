@@ -15,6 +15,7 @@ import (
 
 	"wintermute/internal/egress"
 	"wintermute/internal/link"
+	"wintermute/internal/pdf"
 	"wintermute/internal/plain"
 	"wintermute/internal/policy"
 	"wintermute/internal/refusal"
@@ -46,6 +47,8 @@ func converterFor(mediaType string) (converter, error) {
 	switch {
 	case mediaType == "text/html" || mediaType == "application/xhtml+xml":
 		return parseConfined, nil
+	case mediaType == pdf.MediaType:
+		return func(ctx context.Context, d download) (string, error) { return pdf.Text(ctx, bytes.NewReader(d.body)) }, nil
 	case strings.HasPrefix(mediaType, "text/"), strings.HasPrefix(mediaType, "application/") &&
 		slices.Contains(strings.Fields("json ndjson jsonl xml yaml toml javascript sql sh"), strings.TrimPrefix(subtype, "x-")):
 		return decodeText, nil

@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"net/url"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -29,6 +30,10 @@ func toMarkdown(d download) (string, error) {
 	body := d.body
 	// The library guesses windows-1252 for a page that names no encoding and starts in ASCII.
 	if encoding, name, certain := charset.DetermineEncoding(body, d.ContentType); certain || name != "windows-1252" || !utf8.Valid(body) {
+		// It also looks for a meta tag only in the first 1,024 bytes.
+		if tag := regexp.MustCompile(`(?i)<meta\s[^>]*charset[^>]*>`).Find(body); tag != nil && !certain && name == "windows-1252" {
+			encoding, _, _ = charset.DetermineEncoding(tag, "")
+		}
 		var err error
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
 			return "", err

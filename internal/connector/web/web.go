@@ -67,6 +67,9 @@ func (h hop) step() (tool.Step, error) {
 	if err != nil {
 		return tool.Step{}, err
 	}
+	if h.from != "" && h.guard.IsPrivate(h.url) && !h.guard.IsPrivate(h.from) {
+		h.typed = false // the owner's link does not let a public site steer into their own network
+	}
 	h.typed = h.typed || h.turn.LinkOrigin != nil && h.turn.LinkOrigin(h.url) == protocol.Owner
 	step := tool.Step{Summary: h.url, Timeout: fetchTimeout + parseTimeout + 5*time.Second, Run: h.run}
 	if h.page > 1 {
@@ -128,6 +131,11 @@ func (h hop) result(text string) (tool.Result, error) {
 	}
 	if len(pages) > 0 {
 		result = tool.Text(protocol.Outside, pages[h.page-1])
+		// A page can decode a URL that the model hid in the request. The reader has nothing to hide.
+		if site := strings.Join(strings.SplitAfterN(h.url, "/", 4)[:3], ""); h.url != site && !h.typed &&
+			h.turn.Class != policy.Reader && !h.turn.Known(h.url) {
+			result.Parts[0].OnlyLinksTo = site
+		}
 	}
 	if len(notes) > 0 {
 		// A redirect's target can repeat the model's URL.

@@ -100,6 +100,12 @@ func (v *view) open(l location) (*node, error) {
 	} else if !info.Mode().IsRegular() && !info.IsDir() {
 		return nil, refuseSpecial(l)
 	}
+	// Closing one of the store's files would drop this process's locks on it, so those are never opened.
+	if resolved, err := filepath.EvalSymlinks(filepath.Join(l.folder, l.relative)); err == nil {
+		if _, err := v.place(l, resolved); err != nil {
+			return nil, err
+		}
+	}
 	file, err := root.OpenFile(l.relative, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
 		return nil, refuseOpen(l, err)
@@ -129,23 +135,28 @@ func (v *view) judge(l location, n *node) error {
 	if IsCredential(n.real) || v.conceals(&n.stat) {
 		return refuseCredential(l)
 	}
-	for folder := n.real; ; folder = filepath.Dir(folder) {
+	n.name = path.Join(l.workspace, ".", strings.TrimPrefix(n.real, top))
+	n.origin, err = v.place(l, n.real)
+	return err
+}
+
+// place judges a path by itself and the folders above it, and returns the origin of what lies there.
+func (v *view) place(l location, name string) (protocol.Origin, error) {
+	for origin := protocol.Outside; ; name = filepath.Dir(name) {
 		var st unix.Stat_t
-		if err := unix.Stat(folder, &st); err != nil {
-			return refuseOpen(l, err) // also where the file was deleted, and its name is lost
+		if err := unix.Stat(name, &st); err != nil {
+			return "", refuseOpen(l, err) // also where the file was deleted, and its name is lost
 		}
-		if v.hidden[identify(&st)] {
-			return refuseCredential(l)
+		if v.conceals(&st) {
+			return "", refuseCredential(l)
 		}
 		if v.modelWritten[identify(&st)] {
-			n.origin = protocol.Model
+			origin = protocol.Model
 		}
-		if folder == "/" {
-			break
+		if name == filepath.Dir(name) {
+			return origin, nil
 		}
 	}
-	n.name = path.Join(l.workspace, ".", strings.TrimPrefix(n.real, top))
-	return nil
 }
 
 // realPath asks the kernel, whose answer a link that is swapped meanwhile cannot change.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"wintermute/internal/pdf"
 	"wintermute/internal/plain"
 	"wintermute/internal/protocol"
 	"wintermute/internal/refusal"
@@ -64,11 +65,16 @@ func parseRanges(text string) ([]lineRange, error) {
 }
 
 func (o Options) planRead(turn *tool.Turn, args readArguments) (tool.Step, error) {
-	l, err := o.locate(args.Path)
+	return o.Read(turn, args.Path, args.Ranges)
+}
+
+// Read plans what read_file does.
+func (o Options) Read(turn *tool.Turn, name, lines string) (tool.Step, error) {
+	l, err := o.locate(name)
 	if err != nil {
 		return tool.Step{}, err
 	}
-	ranges, err := parseRanges(args.Ranges)
+	ranges, err := parseRanges(lines)
 	if err != nil {
 		return tool.Step{}, err
 	}
@@ -76,7 +82,7 @@ func (o Options) planRead(turn *tool.Turn, args readArguments) (tool.Step, error
 	if l.folder == "" {
 		return tool.Step{}, isFolderError
 	}
-	return o.step(turn, l, strings.TrimSpace(l.String()+" "+args.Ranges), func(v *view, out *output) error {
+	return o.step(turn, l, strings.TrimSpace(l.String()+" "+lines), func(v *view, out *output) error {
 		n, err := v.open(l)
 		if err != nil {
 			return err
@@ -86,7 +92,14 @@ func (o Options) planRead(turn *tool.Turn, args readArguments) (tool.Step, error
 			return isFolderError
 		}
 		e := excerpt{out: out, origin: n.origin, ranges: ranges, labelled: len(ranges) > 1, line: 1}
-		if err := new(scanner).scan(v.ctx, n.fd, n.stat.Size, e.take); err != nil {
+		err = new(scanner).scan(v.ctx, n.fd, n.stat.Size, e.take)
+		if errors.Is(err, binaryError(pdf.MediaType)) {
+			var text string
+			if text, err = pdf.Text(v.ctx, &descriptor{fd: n.fd, size: n.stat.Size}); err == nil {
+				e.take([]byte(text))
+			}
+		}
+		if err != nil {
 			return refuseContent(l, err)
 		}
 		e.finish(n.stat.Size)

@@ -97,6 +97,10 @@ func (s *search) location(l location) error {
 		return nil
 	}
 	defer n.file.Close()
+	// If only a match were refused, the refusals would spell out a key.
+	if err := new(scanner).scan(s.ctx, n.fd, n.stat.Size, func([]byte) (took, more bool) { return true, true }); err != nil {
+		return refuseContent(l, err)
+	}
 	lines, err := s.newWorker(s.ctx).file(n.fd, &n.stat, func() string { return n.name }, s.room)
 	s.collect(n.origin, lines)
 	return refuseContent(l, err)

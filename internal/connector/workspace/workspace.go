@@ -38,7 +38,7 @@ type Options struct {
 // New returns the connector "workspace".
 func New(o Options) tool.Connector {
 	return tool.Connector{Name: "workspace", Tools: []tool.Tool{
-		tool.New("read_file", "Read a text file in a workspace.", o.planRead),
+		tool.New("read_file", "Read a text or PDF file in a workspace.", o.planRead),
 		tool.New("list_files", "List a folder; with no path, the top level.", o.planList),
 		tool.New("search_files", "Find the lines that match in workspace files.", o.planSearch),
 	}}

@@ -19,6 +19,8 @@ type Client struct {
 	base, name string
 	// OpenAI's reasoning models reject max_tokens, and Ollama reads nothing else.
 	completionTokens atomic.Bool
+	// DeepSeek wants reasoning_content on every assistant message, though it may be blank.
+	alwaysReasoning atomic.Bool
 }
 
 // New returns a client for the named model.
@@ -35,7 +37,17 @@ func New(client *http.Client, baseURL, name string, key secret.Value) *Client {
 func (c *Client) Complete(ctx context.Context, req model.Request, onText func(string)) (model.Response, error) {
 	newName := c.completionTokens.Load()
 	reply := assembly{onText: onText}
-	err := c.server.Stream(ctx, c.base+"/chat/completions", encode(c.name, req, newName), reply.add)
+	body, padded := encode(c.name, req, newName), c.alwaysReasoning.Load()
+	for i, m := range body.Messages {
+		if padded && m.Role == "assistant" {
+			body.Messages[i].reasoning.Content = cmp.Or(m.reasoning.Content, " ")
+		}
+	}
+	err := c.server.Stream(ctx, c.base+"/chat/completions", body, reply.add)
+	if !padded && model.Rejected(err, "reasoning_content") && model.Rejected(err, "passed back") {
+		c.alwaysReasoning.Store(true)
+		return c.Complete(ctx, req, onText)
+	}
 	if !newName && model.Rejected(err, "max_completion_tokens") && !model.AsError(err).TooLong {
 		c.completionTokens.Store(true)
 		return c.Complete(ctx, req, onText)

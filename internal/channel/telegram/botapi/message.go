@@ -44,6 +44,8 @@ func (s *Server) write(r *http.Request) (any, *Error) {
 		return nil, badRequest("message is too long")
 	case slices.ContainsFunc(m.Buttons, func(b gotgbot.InlineKeyboardButton) bool { return b.CallbackData == "" || len(b.CallbackData) > 64 }):
 		return nil, badRequest("BUTTON_DATA_INVALID")
+	case m.Text != m.Source && strings.Count(m.Source, "</") > 100:
+		return nil, badRequest("the real server would silently ignore the entities after the hundredth")
 	case !s.topics[m.Topic]:
 		return nil, badRequest("message thread not found")
 	case m.ID == 0:

@@ -37,7 +37,9 @@ type Error struct {
 	RetryAfter  int
 }
 
-func badRequest(text string) *Error { return &Error{Code: http.StatusBadRequest, Description: "Bad Request: " + text} }
+func badRequest(text string) *Error {
+	return &Error{Code: http.StatusBadRequest, Description: "Bad Request: " + text}
+}
 
 // Server is the API for one bot.
 type Server struct {

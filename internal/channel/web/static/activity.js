@@ -1,7 +1,7 @@
 // The audit log as a timeline, under a chart of daily token use.
 
 import { get } from './api.js';
-import { clock, count, day, el, set, short, svg } from './dom.js';
+import { clock, count, day, el, page, set, short, svg } from './dom.js';
 
 const kinds = {
   '': 'Everything', tool_call: 'Tool calls', approval: 'Approvals', model_call: 'Model calls',
@@ -70,12 +70,10 @@ export async function activity(main, signal) {
     more.hidden = records.length < pageSize;
   }
 
-  set(main, el('div', { class: 'scroller' }, el('div', { class: 'page' },
-    el('h1', {}, 'Activity'),
-    el('p', {}, 'Every model call, tool call, verdict and approval, recorded before it happened.'),
+  page(main, 'Activity', 'Every model call, tool call, verdict and approval, recorded before it happened.',
     el('section', { class: 'panel' },
       el('h2', {}, count(usage.days.at(-1).tokens), el('small', {}, ` tokens today, with ${usage.model}`)), chart(usage)),
     el('div', { class: 'filters' }, kind, tool, el('label', {}, refused, 'Refusals only')),
-    timeline, more)));
+    timeline, more);
   await load();
 }

@@ -5,8 +5,12 @@ import { get, signIn, signOut } from './api.js';
 import { chat } from './chat.js';
 import { el, reporting, set, short } from './dom.js';
 import { grants } from './grants.js';
+import { jobs } from './jobs.js';
+import { memory } from './memory.js';
 
-const pages = { activity: ['Activity', activity], grants: ['Grants', grants] };
+const pages = {
+  activity: ['Activity', activity], memory: ['Memory', memory], jobs: ['Jobs', jobs], grants: ['Grants', grants],
+};
 const byID = (id) => document.getElementById(id);
 let leaving = new AbortController();
 

@@ -2,6 +2,7 @@
 
 import { get, post } from './api.js';
 import { clock, el, replyHTML, set, sleep } from './dom.js';
+import { drawKept } from './kept.js';
 
 // A card's buttons stay off this long, so that a click meant for something else approves nothing.
 const settleTime = 500;
@@ -18,7 +19,7 @@ function drawItem(item) {
   if (item.role === 'notice') return el('p', { class: 'note' }, item.text);
   if (item.role === 'tool') {
     const mark = el('span', { class: 'mark' }, item.call.error_code ? '✗' : '✓');
-    return callLine(item.call, mark, el('h3', {}, 'Result'), el('pre', {}, item.text));
+    return el('div', {}, callLine(item.call, mark, el('h3', {}, 'Result'), el('pre', {}, item.text)), item.kept?.map(drawKept));
   }
   return el('div', { class: 'message', title: clock(item.time) }, item.text,
     (item.attachments ?? []).map((a) => el('details', {}, el('summary', {}, a.name), a.text && el('pre', {}, a.text))));
@@ -137,7 +138,7 @@ export async function chat(main, signal, name) {
     const items = await get('notices', signal).catch(() => null);
     if (!items || items.length === notices.childElementCount) return;
     following(() => set(notices, items.map((n) =>
-      el('section', { class: 'notice' }, el('h2', {}, n.text, el('small', {}, clock(n.time))), replyHTML(n.html)))));
+      el('section', { class: 'notice' }, el('h2', {}, n.text, el('small', {}, clock(n.time))), replyHTML(n.html), n.kept?.map(drawKept)))));
   }
   const timer = setInterval(showNotices, 5000);
   signal.addEventListener('abort', () => clearInterval(timer));

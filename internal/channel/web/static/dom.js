@@ -51,3 +51,7 @@ export const short = (n) => n.toLocaleString(undefined, { notation: 'compact', m
 export const clock = (time) => new Date(time).toLocaleTimeString(undefined, { timeStyle: 'medium' });
 export const day = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: 'medium' });
 export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
+
+// page fills the main area with a titled page.
+export const page = (main, title, about, ...content) =>
+  set(main, el('div', { class: 'scroller' }, el('div', { class: 'page' }, el('h1', {}, title), el('p', {}, about), ...content)));

@@ -1,7 +1,7 @@
 // The hosts that are fetched without asking.
 
 import { call, get } from './api.js';
-import { day, el, set } from './dom.js';
+import { day, el, page } from './dom.js';
 
 export async function grants(main, signal) {
   const { standing, configured } = await get('grants', signal);
@@ -17,8 +17,6 @@ export async function grants(main, signal) {
     ...(standing ?? []).map((g) => row(g.host, 'You allowed it on ' + day(g.created), revoke(g.host))),
     ...(configured ?? []).map((host) => row(host === '*' ? 'Every public host' : host, 'Set by web.allow in config.toml')),
   ];
-  set(main, el('div', { class: 'scroller' }, el('div', { class: 'page' },
-    el('h1', {}, 'Grants'),
-    el('p', {}, 'These hosts are fetched without asking, so each could be sent anything that the assistant knows.'),
-    el('div', { class: 'panel' }, rows.length ? rows : el('p', { class: 'empty' }, 'No standing grants. You are asked about each URL that you did not type.')))));
+  page(main, 'Grants', 'These hosts are fetched without asking, so each could be sent anything that the assistant knows.',
+    el('div', { class: 'panel' }, rows.length ? rows : el('p', { class: 'empty' }, 'No standing grants. You are asked about each URL that you did not type.')));
 }

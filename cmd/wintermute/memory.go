@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wintermute/internal/assistant"
+	"wintermute/internal/cli"
+	"wintermute/internal/connector/memory"
+	"wintermute/internal/plain"
+	"wintermute/internal/store"
+	"wintermute/internal/textfile"
+)
+
+const (
+	byTerminal     = "terminal"
+	maxImportBytes = 64 << 20
+)
+
+// action is a command that works on the open assistant.
+func action(use, short string, args cobra.PositionalArgs, run func(context.Context, *assistant.Assistant, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
+		return withAssistant(assistant.Options{}, func(a *assistant.Assistant) error { return run(cmd.Context(), a, args) })
+	}}
+}
+
+// change is a command whose first argument is the id of what it changes.
+func change(use, short string, args cobra.PositionalArgs, what string, run func(tx *store.Tx, id int64, rest string) error) *cobra.Command {
+	return action(use, short, args, func(_ context.Context, a *assistant.Assistant, args []string) error {
+		id, err := parseID(args[0])
+		if err != nil {
+			return err
+		}
+		return a.Act(byTerminal, fmt.Sprint(what, " ", id), func(tx *store.Tx) error { return run(tx, id, strings.Join(args[1:], " ")) })
+	})
+}
+
+func parseID(text string) (int64, error) {
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, cli.Usagef("%q is not an id; the list shows them", text)
+	}
+	return id, nil
+}
+
+func memoryCommand() *cobra.Command {
+	var asJSON bool
+	out := bufio.NewWriter(os.Stdout)
+	show := func(m store.Memory) (err error) {
+		if asJSON {
+			return cli.JSON(out, m)
+		}
+		loads := ""
+		if m.Standing == m.Text {
+			loads = "  [always loaded]"
+		} else if m.Standing != "" {
+			loads = "  [always loaded as: " + m.Standing + "]"
+		}
+		_, err = fmt.Fprintf(out, "%d\t%s\t%s\n", m.ID, m.Created.Format(time.DateOnly), plain.Visible(strings.ReplaceAll(m.Text+loads, "\n", " ")))
+		return err
+	}
+	list := func(_ context.Context, a *assistant.Assistant, _ []string) error {
+		return errors.Join(a.Memory.Each(show), out.Flush())
+	}
+	cmd := action("memory", "List, search, edit, export and import what the assistant remembers", cobra.NoArgs, list)
+	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON, one memory a line")
+	cmd.AddCommand(
+		action("list", "List all memories, newest first", cobra.NoArgs, list),
+		action("search WORDS", "Search as recall does", cobra.MinimumNArgs(1), func(ctx context.Context, a *assistant.Assistant, args []string) error {
+			found, degraded, err := a.Memory.Search(ctx, strings.Join(args, " "), 20)
+			if degraded != "" {
+				fmt.Fprintln(os.Stderr, degraded)
+			}
+			for _, m := range found {
+				err = errors.Join(err, show(m))
+			}
+			return errors.Join(err, out.Flush())
+		}),
+		change("edit ID TEXT", "Replace a memory with your words, which load into every conversation", cobra.MinimumNArgs(2), "edited memory", memory.Edit),
+		change("keep ID", "Load a memory into every conversation as it is", cobra.ExactArgs(1), "confirmed memory",
+			func(tx *store.Tx, id int64, _ string) error { return memory.Confirm(tx, id) }),
+		change("forget ID", "Remove a memory", cobra.ExactArgs(1), "forgot memory",
+			func(tx *store.Tx, id int64, _ string) error { _, err := memory.Forget(tx, id); return err }),
+		action("export", "Print all memories as Markdown", cobra.NoArgs,
+			func(_ context.Context, a *assistant.Assistant, _ []string) error { return a.Memory.Export(os.Stdout) }),
+		importCommand(),
+		action("reindex", "Give every memory its vector, and fill Qdrant afresh", cobra.NoArgs, func(ctx context.Context, a *assistant.Assistant, _ []string) error {
+			if a.Memory.Vectors == nil {
+				return cli.Usagef("there are no vectors without an [embeddings] section")
+			}
+			return a.Memory.Vectors.CatchUp(ctx, a.Store, true)
+		}),
+	)
+	return cmd
+}
+
+func importCommand() *cobra.Command {
+	var own bool
+	cmd := action("import FILE", "Add the items and paragraphs of a Markdown file, such as an export or a MEMORY.md", cobra.ExactArgs(1),
+		func(ctx context.Context, a *assistant.Assistant, args []string) error {
+			text, err := textfile.Read(args[0], maxImportBytes)
+			if err != nil {
+				return err
+			}
+			if strings.ContainsAny(text, "\x00\ufffd") {
+				return cli.Usagef("%s is not text in UTF-8; save it as that, and import it again", args[0])
+			}
+			memories := memory.Parse(text)
+			for i := 0; own && i < len(memories); i++ {
+				memories[i].Standing = memories[i].Text
+			}
+			added, err := a.Memory.Import(memories)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("Imported %d memories; %d were there already.\n", added, len(memories)-added)
+			if a.Memory.Vectors != nil {
+				if err := a.Memory.Vectors.CatchUp(ctx, a.Store, false); err != nil {
+					return fmt.Errorf("%w; \"wintermute memory reindex\" makes the missing vectors", err)
+				}
+			}
+			return nil
+		})
+	cmd.Flags().BoolVar(&own, "keep", false, "you wrote or have checked the file, so load it into every conversation")
+	return cmd
+}
+
+func undoCommand() *cobra.Command {
+	return action("undo REF", "Take back a memory, note or reminder, by the reference under the reply", cobra.ExactArgs(1),
+		func(_ context.Context, a *assistant.Assistant, args []string) error {
+			return a.Undo(byTerminal, args[0])
+		})
+}

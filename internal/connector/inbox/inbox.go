@@ -1,0 +1,199 @@
+// Package inbox is the one folder to which the assistant may add: Markdown notes.
+//
+// It creates files and appends to them, directly in that folder and never through a link. It
+// replaces nothing. A notes app loads what a note names, so the text goes through the same
+// filter as a reply. It cannot know every plug-in that runs what it finds in a note.
+package inbox
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"unicode"
+
+	"wintermute/internal/plain"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/reply"
+	"wintermute/internal/secret"
+	"wintermute/internal/store"
+	"wintermute/internal/textfile"
+	"wintermute/internal/tool"
+)
+
+const (
+	maxNoteBytes = 64 << 10
+	// A note that has grown to maxFileBytes goes on in another file.
+	maxFileBytes = 1 << 20
+)
+
+// Saved is the kind of reference to a saved note.
+const Saved = "note"
+
+// Inbox is the folder.
+type Inbox struct {
+	Dir         string
+	Store       *store.Store
+	NotesPerDay int64
+}
+
+// addition is what Undo needs to know of a note.
+type addition struct {
+	File    string `json:"file"`
+	Text    string `json:"text"`
+	Created bool   `json:"created"`
+}
+
+// Connector returns the connector "inbox".
+func (in Inbox) Connector() tool.Connector {
+	return tool.Connector{Name: "inbox", Tools: []tool.Tool{
+		tool.New("save_note", "Save Markdown to the owner's inbox folder. The same title appends.", in.plan),
+	}}
+}
+
+func (in Inbox) plan(turn *tool.Turn, args struct {
+	Title string `json:"title"`
+	Text  string `json:"text"`
+}) (tool.Step, error) {
+	name := fileName(secret.Redact(args.Title))
+	if name == "" || strings.TrimSpace(args.Text) == "" || len(args.Text) > maxNoteBytes {
+		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A note needs a title with letters or digits, and at most %d KiB of text.", maxNoteBytes>>10)
+	}
+	return tool.Step{
+		Action: policy.Action{Kind: policy.Keep}, Summary: name + ".md",
+		Quota: &tool.Quota{Meter: "notes", PerDay: in.NotesPerDay, Setting: "limits.changes_per_day"},
+		Run: func(context.Context) (tool.Result, error) {
+			added, err := in.add(name, Inert(args.Text, turn.Known))
+			if err != nil {
+				return tool.Result{}, err
+			}
+			ref := Saved + ":" + strings.ToLower(rand.Text()[:8])
+			record, _ := json.Marshal(added)
+			result := tool.Text(protocol.Model, "Saved to "+added.File+".")
+			result.Kept, result.Changed = &protocol.Kept{Text: "Saved a note to " + added.File, Ref: ref}, "workspace"
+			return result, in.Store.Update(func(tx *store.Tx) error { return tx.SetMeta(ref, string(record)) })
+		},
+	}, nil
+}
+
+var fenceLanguage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?m)(```|~~~)[\\w+#-]+$") })
+
+// Inert returns Markdown from which a notes app loads and runs nothing. Plug-ins run code
+// blocks by their language, inline code that starts with = or $=, and templates in <% %>.
+func Inert(markdown string, known reply.Known) string {
+	text := reply.Parse(secret.Redact(markdown), known).Markdown()
+	return strings.NewReplacer("<%", "< %", "`$=", "`$ =", "` $=", "` $ =", "`=", "`\u2060=", "` =", "` \u2060=").
+		Replace(fenceLanguage().ReplaceAllString(text, "$1")) + "\n"
+}
+
+// fileName keeps the words of a title. Coding agents take some names as their instructions.
+func fileName(title string) string {
+	words := strings.FieldsFunc(plain.Cut(title, 120), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.Mc, unicode.Mn) && r != '-' })
+	if n := len(words); n > 1 && words[n-1] == "md" {
+		words = words[:n-1]
+	}
+	name := strings.Trim(strings.Join(words, " "), "- ")
+	if slices.Contains([]string{"agents", "claude", "gemini", "skill", "memory", "soul", "copilot-instructions"}, strings.ToLower(name)) {
+		name += " note"
+	}
+	return name
+}
+
+func (in Inbox) add(name, text string) (addition, error) {
+	if err := os.MkdirAll(in.Dir, 0o700); err != nil {
+		return addition{}, err
+	}
+	for n := 1; n <= 100; n++ {
+		added := addition{File: name + ".md"}
+		if n > 1 {
+			added.File = fmt.Sprintf("%s %d.md", name, n)
+		}
+		file, old, err := in.open(added.File, &added.Created)
+		if err != nil {
+			return added, err
+		}
+		if file == nil {
+			continue
+		}
+		// Starting with a line break also keeps the text from being read as front matter.
+		added.Text = "\n" + text
+		if len(old) > 0 && !bytes.HasSuffix(old, []byte("\n")) {
+			added.Text = "\n" + added.Text
+		}
+		_, err = file.WriteString(added.Text)
+		return added, errors.Join(err, file.Sync(), file.Close())
+	}
+	return addition{}, refusal.New(refusal.LimitReached, "There are too many notes with this title. Choose another.")
+}
+
+// open opens a note for appending. It returns no file if the name is taken by something else.
+func (in Inbox) open(name string, created *bool) (*os.File, []byte, error) {
+	path := filepath.Join(in.Dir, name)
+	const flags = os.O_RDWR | os.O_APPEND | syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+	file, err := os.OpenFile(path, flags|os.O_CREATE|os.O_EXCL, 0o600)
+	if *created = err == nil; !errors.Is(err, fs.ErrExist) {
+		return file, nil, err
+	}
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, nil, err
+	}
+	if file, err = os.OpenFile(path, flags, 0); err != nil {
+		return nil, nil, err
+	}
+	var st syscall.Stat_t
+	old, err := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	if err == nil && syscall.Fstat(int(file.Fd()), &st) == nil && st.Nlink == 1 && len(old) < maxFileBytes && endsCleanly(old) { //nolint:gosec // a descriptor is small
+		return file, old, nil
+	}
+	return nil, nil, errors.Join(err, file.Close())
+}
+
+// endsCleanly reports whether text that is appended is read as it was written, and not as
+// part of an open code block or of raw HTML, in which what we made code would be live.
+func endsCleanly(old []byte) bool {
+	lower := bytes.ToLower(old)
+	for open, closed := range map[string]string{"<!--": "-->", "<?": "?>", "<pre": "</pre", "<script": "</script", "<style": "</style", "<textarea": "</textarea"} {
+		if bytes.LastIndex(lower, []byte(open)) > bytes.LastIndex(lower, []byte(closed)) {
+			return false
+		}
+	}
+	return bytes.IndexByte(old, 0) < 0 && reply.Settled(string(old)+"\n\nx\n") > len(old)
+}
+
+// Undo takes a note out of its file again, and removes a file that holds nothing else.
+func (in Inbox) Undo(tx *store.Tx, ref string) error {
+	record, err := tx.Meta(ref)
+	var added addition
+	if err != nil {
+		return err
+	}
+	if json.Unmarshal([]byte(record), &added) != nil {
+		return refusal.New(refusal.NotFound, "there is no such note, or it was undone already")
+	}
+	path := filepath.Join(in.Dir, added.File)
+	data, err := os.ReadFile(path)
+	info, statErr := os.Lstat(path)
+	at := bytes.LastIndex(data, []byte(added.Text))
+	if err != nil || statErr != nil || at < 0 {
+		return refusal.New(refusal.NotFound, "the note in %s has been changed or moved since, so it stays", added.File)
+	}
+	if data = slices.Delete(data, at, at+len(added.Text)); added.Created && len(data) == 0 {
+		err = os.Remove(path)
+	} else {
+		err = textfile.Replace(path, data, info.Mode().Perm())
+	}
+	return errors.Join(err, tx.SetMeta(ref, ""))
+}

@@ -1,0 +1,64 @@
+package schedule
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"wintermute/internal/refusal"
+	"wintermute/internal/store"
+)
+
+// KindOf is "reminder" or "task".
+func KindOf(job store.Job) string {
+	if job.Task != nil {
+		return "task"
+	}
+	return "reminder"
+}
+
+// Get returns a job, or says that there is none.
+func Get(tx *store.Tx, id int64) (store.Job, error) {
+	job, err := tx.Job(id)
+	if err == nil && job.ID == 0 {
+		err = refusal.New(refusal.NotFound, "there is no job %d", id)
+	}
+	return job, err
+}
+
+// Delete removes a job.
+func Delete(tx *store.Tx, id int64) error {
+	_, err := Get(tx, id)
+	if err == nil {
+		_, err = tx.DeleteJob(id)
+	}
+	return err
+}
+
+// Pause stops or resumes a job. Runs that fell into the pause are not made up for.
+func Pause(tx *store.Tx, id int64, paused bool) error {
+	job, err := Get(tx, id)
+	if err != nil {
+		return err
+	}
+	if job.Paused && job.Cron != "" {
+		job.Next = After(job, time.Now())
+	}
+	job.Paused = paused
+	_, err = tx.SaveJob(job)
+	return err
+}
+
+// Restore brings back a job that the model cancelled.
+func Restore(tx *store.Tx, ref string) error {
+	record, err := tx.Meta(ref)
+	var job store.Job
+	if err == nil && json.Unmarshal([]byte(record), &job) != nil {
+		err = refusal.New(refusal.NotFound, "there is no such reminder, or it is back already")
+	}
+	if err != nil {
+		return err
+	}
+	_, err = tx.SaveJob(job)
+	return errors.Join(err, tx.SetMeta(ref, ""))
+}

@@ -1,0 +1,195 @@
+// Package schedule is reminders and tasks.
+//
+// A reminder is fixed text, so it needs no model and no approval. A task is created by one
+// approval that shows all that it may ever do. Each of its runs starts fresh, holds only the
+// approved connectors, URLs and brief, has no standing grants and no one to ask, and never
+// holds this connector, so it cannot create or widen a job.
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"wintermute/internal/link"
+	"wintermute/internal/plain"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/store"
+	"wintermute/internal/tool"
+)
+
+// The kinds of reference to a change of reminders.
+const (
+	Set       = "reminder"
+	Cancelled = "cancelled"
+)
+
+const (
+	// MaxJobs is how many there may be at once.
+	MaxJobs      = 200
+	maxTextBytes = 4000
+	maxURLs      = 20
+	resource     = "jobs"
+)
+
+// Tools is the connector's settings.
+type Tools struct {
+	Store *store.Store
+	Zone  *time.Location
+	// Offered lists the connectors that a task may hold.
+	Offered                     []string
+	ChangesPerDay, TokensPerRun int64
+}
+
+// Connector returns the connector "schedule".
+func (t Tools) Connector() tool.Connector {
+	return tool.Connector{Name: "schedule", Tools: []tool.Tool{
+		tool.New("set_reminder", `Send the owner this text later. when: a delay ("90m"), a local time ("2030-01-31T09:00") or cron ("0 9 * * 1-5").`, t.remind),
+		tool.New("schedule_task", "Have a fresh assistant follow text at when (as for set_reminder) and report. It gets only these connectors ("+
+			strings.Join(t.Offered, ", ")+"), exact urls, and a research brief.", t.schedule),
+		tool.New("jobs", "List reminders and tasks, or cancel one by id.", t.manage),
+	}}
+}
+
+func (t Tools) draft(text, when string) (store.Job, error) {
+	job, err := parseWhen(when, time.Now().In(t.Zone))
+	if job.Text = strings.TrimSpace(plain.Text(text)); job.Text == "" || len(text) > maxTextBytes {
+		return job, refusal.New(refusal.InvalidArguments, "The text must have 1 to %d bytes.", maxTextBytes)
+	}
+	return job, err
+}
+
+func (t Tools) quota() *tool.Quota {
+	return &tool.Quota{Meter: "changes to reminders", PerDay: t.ChangesPerDay, Setting: "limits.changes_per_day"}
+}
+
+func (t Tools) add(job store.Job) (id int64, result tool.Result, err error) {
+	err = t.Store.Update(func(tx *store.Tx) error {
+		jobs, err := tx.Jobs(MaxJobs)
+		if err != nil {
+			return err
+		}
+		if len(jobs) == MaxJobs {
+			return refusal.New(refusal.LimitReached, "There are %d jobs already. Cancel one first.", MaxJobs)
+		}
+		id, err = tx.SaveJob(job)
+		return err
+	})
+	result = tool.Text(protocol.Model, fmt.Sprintf("Set as job %d. It runs only while the daemon or a terminal chat does. Next:\n%s", id, nextRuns(job)))
+	result.Changed = resource
+	return id, result, err
+}
+
+func (t Tools) remind(turn *tool.Turn, args struct {
+	Text string `json:"text"`
+	When string `json:"when"`
+}) (tool.Step, error) {
+	job, err := t.draft(args.Text, args.When)
+	job.Sources = slices.DeleteFunc(link.Find(job.Text), func(url string) bool { return !turn.Known(url) })
+	return tool.Step{Action: policy.Action{Kind: policy.Keep}, Summary: Describe(job), Quota: t.quota(), Run: func(context.Context) (tool.Result, error) {
+		id, result, err := t.add(job)
+		result.Kept = &protocol.Kept{Text: "Reminder: " + Describe(job), Ref: fmt.Sprint(Set, ":", id)}
+		return result, err
+	}}, err
+}
+
+func (t Tools) schedule(_ *tool.Turn, args struct {
+	Text       string   `json:"text"`
+	When       string   `json:"when"`
+	Connectors []string `json:"connectors,omitempty"`
+	URLs       []string `json:"urls,omitempty"`
+	Brief      string   `json:"brief,omitempty"`
+}) (tool.Step, error) {
+	job, err := t.draft(args.Text, args.When)
+	if err != nil {
+		return tool.Step{}, err
+	}
+	if len(args.URLs) > maxURLs || len(args.Brief) > maxTextBytes {
+		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A task has at most %d URLs, and a brief of %d bytes.", maxURLs, maxTextBytes)
+	}
+	task := &store.Task{Connectors: append([]string{}, args.Connectors...), Brief: strings.TrimSpace(args.Brief), Tokens: t.TokensPerRun}
+	for _, name := range task.Connectors {
+		if !slices.Contains(t.Offered, name) {
+			return tool.Step{}, refusal.New(refusal.InvalidArguments, "A task can hold only these connectors: %s.", strings.Join(t.Offered, ", "))
+		}
+	}
+	for _, raw := range args.URLs {
+		url, err := link.Canonical(raw)
+		if err != nil {
+			return tool.Step{}, refusal.New(refusal.InvalidArguments, "One of the URLs cannot be fetched: %s.", err)
+		}
+		task.URLs, task.Connectors = append(task.URLs, url), append(task.Connectors, "web")
+	}
+	budget := humanize.Comma(task.Tokens) + " tokens a run"
+	if task.Brief != "" {
+		task.Connectors, budget = append(task.Connectors, "research"), budget+", and as many for the reader"
+	}
+	slices.Sort(task.Connectors)
+	task.Connectors, job.Task = slices.Compact(task.Connectors), task
+	return tool.Step{
+		Action: policy.Action{Kind: policy.Schedule}, Summary: Describe(job),
+		Details: []tool.Detail{
+			{Label: "Next runs", Text: nextRuns(job)},
+			{Label: "May use", Text: cmp.Or(strings.Join(task.Connectors, ", "), "no tools")},
+			{Label: "May fetch", Text: cmp.Or(strings.Join(task.URLs, "\n"), "nothing")},
+			{Label: "Budget", Text: budget},
+		},
+		Warning: "It will run without asking again.",
+		Run: func(context.Context) (tool.Result, error) {
+			_, result, err := t.add(job)
+			return result, err
+		},
+	}, nil
+}
+
+// Describe is a job in one line.
+func Describe(job store.Job) string {
+	when := Show(job.Next.In(ZoneOf(job)))
+	if job.Paused {
+		when = "paused"
+	}
+	if job.Cron != "" {
+		when += " (" + job.Cron + ")"
+	}
+	return when + ", " + plain.Line(job.Text, 200)
+}
+
+func (t Tools) manage(_ *tool.Turn, args struct {
+	Cancel int64 `json:"cancel,omitempty"`
+}) (tool.Step, error) {
+	if args.Cancel == 0 {
+		return tool.Step{Action: policy.Action{Kind: policy.Read}, Reads: resource, Run: t.list}, nil
+	}
+	job, err := store.Read(t.Store, func(tx *store.Tx) (store.Job, error) { return Get(tx, args.Cancel) })
+	step := tool.Step{Action: policy.Action{Kind: policy.Keep}, Summary: "cancel " + Describe(job), Quota: t.quota()}
+	if job.Task != nil { // only an approval could bring it back
+		step.Action.Kind, step.Details = policy.Schedule, []tool.Detail{{Label: "Task", Text: Describe(job)}}
+	}
+	step.Run = func(context.Context) (tool.Result, error) {
+		result, ref := tool.Text(protocol.Model, "Cancelled."), fmt.Sprint(Cancelled, ":", job.ID)
+		if result.Changed = resource; job.Task == nil {
+			result.Kept = &protocol.Kept{Text: "Cancelled the reminder: " + Describe(job), Ref: ref}
+		}
+		record, _ := json.Marshal(job)
+		return result, t.Store.Update(func(tx *store.Tx) error { return errors.Join(Delete(tx, job.ID), tx.SetMeta(ref, string(record))) })
+	}
+	return step, err
+}
+
+func (t Tools) list(context.Context) (tool.Result, error) {
+	jobs, err := store.Read(t.Store, func(tx *store.Tx) ([]store.Job, error) { return tx.Jobs(MaxJobs) })
+	lines := make([]string, len(jobs))
+	for i, job := range jobs {
+		lines[i] = fmt.Sprintf("%d: %s, %s", job.ID, KindOf(job), Describe(job))
+	}
+	return tool.Text(protocol.Model, cmp.Or(strings.Join(lines, "\n"), "There are none.")), err
+}

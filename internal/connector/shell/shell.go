@@ -1,0 +1,157 @@
+// Package shell is the connector that runs commands in the jail.
+//
+// A command has no network and no secrets, sees the workspaces read-only with their
+// credential files hidden, and can write only to its conversation's scratch folder. All that
+// it prints has the model's origin.
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"wintermute/internal/connector/workspace"
+	"wintermute/internal/plain"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/sandbox"
+	"wintermute/internal/secret"
+	"wintermute/internal/tool"
+)
+
+const (
+	maxCommandBytes = 64 << 10
+	scratchBytes    = 256 << 20
+	// A scratch folder or a handed-over file goes once it has not been used for keptFor.
+	keptFor  = 30 * 24 * time.Hour
+	resource = "scratch"
+)
+
+// Shell is the connector's settings.
+type Shell struct {
+	// Dir holds the scratch folders, and the files that were handed to the owner.
+	Dir         string
+	Workspaces  workspace.Options
+	Skills      workspace.Options
+	Timeout     time.Duration
+	FilesPerDay int64
+}
+
+// Connector returns the connector "shell".
+func (s Shell) Connector() tool.Connector {
+	return tool.Connector{Name: "shell", Tools: []tool.Tool{
+		tool.New("run_command", "Run a bash command, with no network. It starts in a scratch folder that lasts for this conversation; the owner's folders are read-only under /workspace.", s.planRun),
+		tool.New("send_file", "Give the owner a file from the scratch folder.", s.planSend),
+	}}
+}
+
+func (s Shell) scratch(conversation int64) string {
+	return filepath.Join(s.Dir, "scratch", strconv.FormatInt(conversation, 10))
+}
+
+// Discard removes a conversation's scratch folder.
+func (s Shell) Discard(conversation int64) error { return removeAll(s.scratch(conversation)) }
+
+func (s Shell) planRun(turn *tool.Turn, args struct {
+	Command string `json:"command"`
+}) (tool.Step, error) {
+	if strings.TrimSpace(args.Command) == "" || len(args.Command) > maxCommandBytes || strings.ContainsRune(args.Command, 0) {
+		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A command has 1 to %d bytes, and no zero byte.", maxCommandBytes)
+	}
+	return tool.Step{
+		Action: policy.Action{Kind: policy.Read}, Summary: args.Command, Reads: resource, Exclusive: true,
+		Timeout: s.Timeout + 30*time.Second, // the jail's own limit comes first, and keeps the output
+		Run:     func(ctx context.Context) (tool.Result, error) { return s.run(ctx, turn, args.Command) },
+	}, nil
+}
+
+func (s Shell) run(ctx context.Context, turn *tool.Turn, command string) (tool.Result, error) {
+	scratch := s.scratch(turn.Conversation)
+	if err := use(scratch); err != nil {
+		return tool.Result{}, err
+	}
+	jail := sandbox.Jail{
+		Dir: "/scratch", Mounts: []sandbox.Mount{{Source: scratch, Target: "/scratch", Access: sandbox.Writable}},
+		Limits: sandbox.Limits{Time: s.Timeout, Memory: 2 << 30, Processes: 256, Disk: scratchBytes, Output: 8 << 20},
+	}
+	var notes []string
+	for place, folders := range map[string]workspace.Options{"/workspace/": s.Workspaces, "/skills/": s.Skills} {
+		for name, folder := range folders.Roots {
+			if mount, err := folders.Mount(ctx, folder, place+name); err == nil {
+				jail.Mounts = append(jail.Mounts, mount)
+			} else {
+				notes = append(notes, place+name+" is missing: "+err.Error())
+			}
+		}
+	}
+	before := fingerprint(scratch)
+	ran, err := jail.Run(ctx, nil, "bash", "-c", command)
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		if notes = append(notes, limit.Error()); limit.Limit == "disk" {
+			notes = append(notes, "the scratch folder was emptied")
+			err = s.Discard(turn.Conversation)
+		} else {
+			err = nil
+		}
+	} else if ran.Exit != 0 {
+		notes = append(notes, fmt.Sprint("exit status ", ran.Exit))
+	}
+	text := plain.Middle(secret.Redact(strings.ToValidUTF8(ran.Text(), "\ufffd")), turn.ResultBytes-300)
+	if len(notes) > 0 {
+		text += "\n[" + strings.Join(notes, "; ") + "]"
+	}
+	result := tool.Text(protocol.Model, strings.TrimSpace(text))
+	if fingerprint(scratch) != before {
+		result.Changed = resource
+	}
+	return result, err
+}
+
+// use creates a folder or marks it as used, and removes those beside it that have not been for long.
+func use(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	_ = os.Chtimes(dir, time.Time{}, time.Now()) // without the mark it only goes sooner
+	siblings, err := os.ReadDir(filepath.Dir(dir))
+	for _, sibling := range siblings {
+		if info, err := sibling.Info(); err == nil && time.Since(info.ModTime()) > keptFor {
+			_ = removeAll(filepath.Join(filepath.Dir(dir), sibling.Name())) // it is tried again next time
+		}
+	}
+	return err
+}
+
+// removeAll also removes folders that a command made unwritable.
+func removeAll(dir string) error {
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(name, 0o700) //nolint:gosec // a folder needs its search bit
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// fingerprint changes when a file in the folder does.
+func fingerprint(dir string) uint64 {
+	sum := fnv.New64a()
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if _, _ = io.WriteString(sum, name); err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil {
+				_, _ = fmt.Fprint(sum, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+		return nil
+	})
+	return sum.Sum64()
+}

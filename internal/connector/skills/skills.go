@@ -1,0 +1,128 @@
+// Package skills is the owner's instructions file, and skills in the Agent Skills format.
+//
+// They are text for the model and grant nothing: allowed-tools is ignored, and a link in a
+// skill is not typed. No tool can write to them.
+package skills
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"go.yaml.in/yaml/v3"
+
+	"wintermute/internal/connector/workspace"
+	"wintermute/internal/plain"
+	"wintermute/internal/refusal"
+	"wintermute/internal/textfile"
+	"wintermute/internal/tool"
+)
+
+const (
+	maxSkillBytes        = 1 << 20
+	maxInstructionsBytes = 32 << 10
+	maxSkills            = 100
+)
+
+// Skill is a folder with a SKILL.md.
+type Skill struct {
+	Name        string `yaml:"name" json:"name"`
+	Description string `yaml:"description" json:"description"`
+	Dir         string `yaml:"-" json:"path"`
+}
+
+// Find reads the skills in a folder. One that cannot be read is left out, and named in problems.
+func Find(dir string) (found []Skill, problems []string) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		problems = append(problems, err.Error())
+	}
+	for _, entry := range entries {
+		skill, err := read(filepath.Join(dir, entry.Name()))
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+			continue
+		case err != nil:
+		case slices.ContainsFunc(found, func(s Skill) bool { return s.Name == skill.Name }):
+			err = fmt.Errorf("another skill is named %s too", skill.Name)
+		case len(found) == maxSkills:
+			err = fmt.Errorf("there may be %d skills", maxSkills)
+		default:
+			found = append(found, skill)
+			continue
+		}
+		problems = append(problems, fmt.Sprintf("the skill in %s is left out: %v", filepath.Join(dir, entry.Name()), err))
+	}
+	return found, problems
+}
+
+func read(dir string) (Skill, error) {
+	skill := Skill{Name: filepath.Base(dir), Dir: dir}
+	text, err := textfile.Read(filepath.Join(dir, "SKILL.md"), maxSkillBytes)
+	if err != nil {
+		return skill, err
+	}
+	opening, rest, _ := strings.Cut(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), "\n")
+	front, _, closed := strings.Cut(rest, "\n---")
+	if strings.TrimSpace(opening) != "---" || !closed {
+		return skill, errors.New("SKILL.md must start with name and description between two lines of ---")
+	}
+	if err := yaml.Unmarshal([]byte("\n"+front), &skill); err != nil {
+		return skill, fmt.Errorf("%w (a value with a colon in it needs quotes)", err)
+	}
+	if skill.Description = plain.Line(skill.Description, 1024); skill.Description == "" {
+		return skill, errors.New("SKILL.md has no description")
+	}
+	if skill.Name == "" || len(skill.Name) > 64 || strings.ContainsAny(skill.Name, "/\\\n") || skill.Name[0] == '.' {
+		return skill, errors.New("its name must have 1 to 64 characters, and no slash")
+	}
+	return skill, nil
+}
+
+// Files returns the skills' folders, in which the given paths cannot be read.
+func Files(found []Skill, hidden []string) workspace.Options {
+	files := workspace.Options{Roots: map[string]string{}, Hidden: hidden}
+	for _, s := range found {
+		files.Roots[s.Name] = s.Dir
+	}
+	return files
+}
+
+// Connector returns the connector "skills", which lists each skill in the prompt and reads its files on demand.
+func Connector(found []Skill, files workspace.Options) tool.Connector {
+	lines := []string{"The owner's skills. When one fits the task, call load_skill first. Commands find their files under /skills."}
+	for _, s := range found {
+		lines = append(lines, "- "+s.Name+": "+s.Description)
+	}
+	load := tool.New("load_skill", "Read a skill's instructions, or another of its files.", func(turn *tool.Turn, args struct {
+		Name   string `json:"name"`
+		File   string `json:"file,omitempty"`
+		Ranges string `json:"ranges,omitempty"`
+	}) (tool.Step, error) {
+		if files.Roots[args.Name] == "" {
+			return tool.Step{}, refusal.New(refusal.NotFound, "There is no such skill.")
+		}
+		return files.Read(turn, args.Name+"/"+cmp.Or(args.File, "SKILL.md"), args.Ranges)
+	})
+	return tool.Connector{Name: "skills", Tools: []tool.Tool{load}, Briefing: func() (string, error) { return strings.Join(lines, "\n"), nil }}
+}
+
+// Persona returns the connector "persona", which has no tools and puts the instructions file into the prompt.
+func Persona(path string) tool.Connector {
+	return tool.Connector{Name: "persona", Briefing: func() (string, error) {
+		text, err := textfile.Read(path, maxInstructionsBytes)
+		if text = strings.TrimSpace(plain.Text(text)); text == "" {
+			if errors.Is(err, fs.ErrNotExist) {
+				err = nil
+			}
+			return "", err
+		}
+		return "The owner's standing instructions:\n" + text, nil
+	}}
+}
