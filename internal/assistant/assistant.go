@@ -14,6 +14,7 @@ import (
 	"wintermute/internal/audit"
 	"wintermute/internal/broker"
 	"wintermute/internal/config"
+	"wintermute/internal/connector/mcp"
 	"wintermute/internal/connector/memory"
 	"wintermute/internal/connector/shell"
 	"wintermute/internal/connector/skills"
@@ -56,6 +57,7 @@ type Assistant struct {
 
 	Memory *memory.Memory
 	Skills []skills.Skill
+	MCP    []*mcp.Server
 	// Connectors are all that are configured.
 	Connectors []tool.Connector
 	// Warnings say what is left out, and why. NoJail is why no jail can run here, if none can.
@@ -105,6 +107,9 @@ func (a *Assistant) start(o Options) (err error) {
 // Close ends the agent processes and closes the store.
 func (a *Assistant) Close() {
 	a.Broker.Close()
+	for _, server := range a.MCP {
+		server.Close()
+	}
 	_ = a.Store.Close() // every transaction is committed already
 }
 

@@ -9,6 +9,7 @@ import (
 	"wintermute/internal/audit"
 	"wintermute/internal/config"
 	"wintermute/internal/connector/inbox"
+	"wintermute/internal/connector/mcp"
 	"wintermute/internal/connector/memory"
 	"wintermute/internal/connector/schedule"
 	"wintermute/internal/connector/search"
@@ -44,6 +45,12 @@ func (a *Assistant) connect(o Options) (err error) {
 		return err
 	}
 	a.add(remote...)
+	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
+		server := &mcp.Server{Name: name, Settings: c.MCP[name], Config: c, Store: a.Store, Log: a.Log, Guard: a.guard}
+		if a.MCP = append(a.MCP, server); server.Settings.URL != "" || a.NoJail == "" {
+			a.add(server.Connector())
+		}
+	}
 	if a.Memory, err = a.openMemory(); err != nil {
 		return err
 	}

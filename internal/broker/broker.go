@@ -181,6 +181,12 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 			scope.Withheld = append(scope.Withheld, connector)
 			continue
 		}
+		if connector.Load != nil {
+			var warning string
+			if connector.Tools, warning = connector.Load(ctx); warning != "" && req.Listen != nil {
+				req.Listen(notice(warning))
+			}
+		}
 		scope.Granted = append(scope.Granted, connector)
 		if connector.Briefing != nil {
 			if text, err := connector.Briefing(); err != nil {

@@ -150,5 +150,9 @@ func (t *turn) runCalls(ctx context.Context) (protocol.Response, error) {
 }
 
 func (t *turn) notice(format string, args ...any) {
-	t.pass.Tell(event.Notice{Text: plain.Line(secret.Redact(fmt.Sprintf(format, args...)), 500)})
+	t.pass.Tell(notice(fmt.Sprintf(format, args...)))
+}
+
+func notice(text string) event.Notice {
+	return event.Notice{Text: plain.Line(secret.Redact(text), 800)}
 }

@@ -111,7 +111,6 @@ func (c *Config) check(k *checker) {
 	c.Web.check(k)
 	c.Serve.check(k)
 	c.Remote.check(k)
-	c.Daily.check(k)
 	c.Telegram.check(k)
 	c.Transcription.check(k, "transcription")
 	for name, dir := range c.Workspaces {
@@ -122,6 +121,7 @@ func (c *Config) check(k *checker) {
 		k.path("workspaces."+name, &dir)
 		c.Workspaces[name] = dir
 	}
+	c.Daily.check(k)
 }
 
 // Private lists the paths that no agent may read: the product's own folders and every secret file.

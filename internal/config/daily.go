@@ -10,12 +10,13 @@ import (
 
 // Daily holds the sections for memory, notes, search, skills and MCP servers.
 type Daily struct {
-	InstructionsFile string    `toml:"instructions_file"`
-	Skills           Folder    `toml:"skills"`
-	Inbox            *Folder   `toml:"inbox"`
-	Search           *Search   `toml:"search"`
-	Embeddings       *Endpoint `toml:"embeddings"`
-	Qdrant           *Qdrant   `toml:"qdrant"`
+	InstructionsFile string                `toml:"instructions_file"`
+	Skills           Folder                `toml:"skills"`
+	Inbox            *Folder               `toml:"inbox"`
+	Search           *Search               `toml:"search"`
+	Embeddings       *Endpoint             `toml:"embeddings"`
+	Qdrant           *Qdrant               `toml:"qdrant"`
+	MCP              map[string]*MCPServer `toml:"mcp"`
 }
 
 // Folder is a section that names a folder.
@@ -73,13 +74,10 @@ func (d *Daily) check(k *checker) {
 	if d.Inbox != nil {
 		k.require("inbox.path", d.Inbox.Path)
 		k.path("inbox.path", &d.Inbox.Path)
-		home := k.config.Home
-		for _, other := range []string{home.ConfigDir, home.StateDir, d.Skills.Path, d.InstructionsFile} {
-			if d.Inbox.Path != "" && overlap(d.Inbox.Path, other) {
-				k.fail("inbox.path", "must lie apart from %s, or the assistant could write its own instructions or settings", other)
-				break
-			}
-		}
+		k.apart("inbox.path", d.Inbox.Path)
+	}
+	for name, server := range d.MCP {
+		server.check(k, name)
 	}
 	if s := d.Search; s != nil {
 		k.oneOf("search.api", s.API, "searxng", "brave", "tavily")
@@ -96,6 +94,17 @@ func (d *Daily) check(k *checker) {
 		}
 		if d.Embeddings == nil {
 			k.fail("qdrant", "needs an [embeddings] section")
+		}
+	}
+}
+
+// apart checks that a folder which the assistant can write overlaps nothing that steers it, and none of the others.
+func (k *checker) apart(key, path string, others ...string) {
+	c := k.config
+	for _, other := range append(others, c.Home.ConfigDir, c.Home.StateDir, c.Skills.Path, c.InstructionsFile) {
+		if path != "" && overlap(path, other) {
+			k.fail(key, "must lie apart from %s, which the assistant must never write", other)
+			return
 		}
 	}
 }

@@ -21,14 +21,7 @@ type Web struct {
 }
 
 func (w *Web) check(k *checker) {
-	for i, entry := range w.Allow {
-		host, err := idna.Punycode.ToASCII(strings.ToLower(strings.TrimSpace(entry)))
-		if err != nil || host == "" || strings.ContainsAny(host, "/ ,") ||
-			host != "*" && strings.Contains(strings.TrimPrefix(host, "*."), "*") {
-			k.fail("web.allow", "%q must be a host such as \"go.dev\", \"*.go.dev\" or \"*\", with no scheme or path", entry)
-		}
-		w.Allow[i] = host
-	}
+	k.hosts("web.allow", w.Allow)
 	for _, entry := range w.AllowPrivate {
 		if host, port, err := net.SplitHostPort(entry); err != nil || host == "" || port == "" || strings.ContainsAny(entry, "/*") {
 			k.fail("web.allow_private", "%q must be an exact host and port, such as \"wiki.lan:8080\"", entry)
@@ -36,5 +29,17 @@ func (w *Web) check(k *checker) {
 	}
 	if w.Proxy != "" {
 		k.service("web.proxy", &w.Proxy)
+	}
+}
+
+// hosts checks a list of hosts, and gives each its one spelling.
+func (k *checker) hosts(key string, list []string) {
+	for i, entry := range list {
+		host, err := idna.Punycode.ToASCII(strings.ToLower(strings.TrimSpace(entry)))
+		if err != nil || host == "" || strings.ContainsAny(host, "/ ,") ||
+			host != "*" && strings.Contains(strings.TrimPrefix(host, "*."), "*") {
+			k.fail(key, "%q must be a host such as \"go.dev\", \"*.go.dev\" or \"*\", with no scheme or path", entry)
+		}
+		list[i] = host
 	}
 }

@@ -148,7 +148,23 @@ func (g *Guard) check(class policy.Class, rawURL string) (string, endpoint, erro
 
 // Get requests a URL once. The body is decompressed as it is read, so the caller must cap it.
 func (g *Guard) Get(ctx context.Context, class policy.Class, rawURL string, header http.Header) (*http.Response, error) {
-	canonical, e, err := g.check(class, rawURL)
+	canonical, _, err := g.check(class, rawURL)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, canonical, nil)
+	if err != nil {
+		return nil, err
+	}
+	if header != nil {
+		request.Header = header
+	}
+	return g.send(class, request)
+}
+
+func (g *Guard) send(class policy.Class, request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	_, e, err := g.check(class, request.URL.String())
 	if err != nil {
 		return nil, err
 	}
@@ -166,13 +182,6 @@ func (g *Guard) Get(ctx context.Context, class policy.Class, rawURL string, head
 	}
 	if proxied {
 		transport.Proxy, transport.DialContext = http.ProxyURL(g.proxy), g.dialer.DialContext
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, canonical, nil)
-	if err != nil {
-		return nil, err
-	}
-	if header != nil {
-		request.Header = header
 	}
 	return transport.RoundTrip(request)
 }

@@ -31,6 +31,7 @@ const (
 	InvalidRequest   Code = "invalid_request"
 	UnsupportedType  Code = "unsupported_type"
 	NotFound         Code = "not_found"
+	ToolChanged      Code = "tool_changed"
 	ToolFailed       Code = "tool_failed"
 	Interrupted      Code = "interrupted"
 	ContextExceeded  Code = "context_exceeded"

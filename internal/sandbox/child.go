@@ -36,6 +36,7 @@ type Role struct {
 
 // RunIfChild never returns in a process that Start started. Call it first in main and TestMain.
 func RunIfChild(roles ...Role) {
+	runIfGateway()
 	if len(os.Args) != 2 || os.Args[0] != childArg0 {
 		return
 	}

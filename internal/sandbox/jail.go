@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -34,6 +35,9 @@ type Jail struct {
 	Limits Limits
 	// UnixSockets lets the command open Unix sockets, and so reach any that lies in a mount.
 	UnixSockets bool
+
+	// inherited, if set, is the command's descriptor 3.
+	inherited *os.File
 }
 
 // SystemPath is the PATH of a jail.

@@ -65,6 +65,9 @@ func (j Jail) command(l *launch, control *os.File, argv []string) (*exec.Cmd, er
 	if err != nil {
 		return nil, fmt.Errorf("%w: bubblewrap is not installed. Install version 0.8 or later: apt install bubblewrap, or dnf install bubblewrap", ErrNoJail)
 	}
+	if j.inherited != nil {
+		l.pass(j.inherited)
+	}
 	attr := &syscall.SysProcAttr{Setsid: true}
 	l.add("--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup",
 		"--hostname", "jail", "--die-with-parent", "--new-session", "--cap-drop", "ALL")

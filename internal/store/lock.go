@@ -14,6 +14,7 @@ type LockID int64
 const (
 	LockSetup LockID = iota
 	LockDaemon
+	LockLogins
 	firstConversationLock LockID = 16
 )
 

@@ -25,6 +25,8 @@ import (
 type Connector struct {
 	Name  string
 	Tools []Tool
+	// Load, if set, supplies the tools anew for each turn, and may have a line for the owner.
+	Load func(context.Context) (tools []Tool, warning string)
 	// Briefing, if set, returns text for the system prompt of each agent that holds the
 	// connector. It should change rarely, since each change costs a miss in the prompt cache.
 	Briefing func() (string, error)

@@ -1,0 +1,172 @@
+// Package mcp is the connector to the owner's MCP servers.
+//
+// A server is trusted with what its configuration declares and with nothing else. Its tools
+// ask unless the owner lists them as read-only; its own hints, instructions and requests for
+// sampling, roots or input count for nothing. The model sees only descriptions that were
+// pinned, and a tool that the server has changed since does not run until the owner accepts
+// it. A server that changes what a tool does, but not what it says of it, is not noticed.
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"wintermute/internal/audit"
+	"wintermute/internal/config"
+	"wintermute/internal/egress"
+	"wintermute/internal/model"
+	"wintermute/internal/plain"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/secret"
+	"wintermute/internal/store"
+	"wintermute/internal/tool"
+)
+
+// Prefix starts the name of each server's connector.
+const Prefix = "mcp:"
+
+// retryAfter is how long turns go on without a new server that could not be reached.
+const retryAfter = 5 * time.Minute
+
+// Server is one configured server. It is started when it is first needed.
+type Server struct {
+	Name     string
+	Settings *config.MCPServer
+	Config   *config.Config
+	Store    *store.Store
+	Log      *audit.Log
+	Guard    *egress.Guard
+
+	link  link
+	login sync.Mutex
+
+	told struct {
+		sync.Mutex
+		failed  time.Time
+		waiting string
+	}
+}
+
+// Connector returns the server's connector.
+func (s *Server) Connector() tool.Connector {
+	return tool.Connector{Name: Prefix + s.Name, Load: s.load}
+}
+
+// load returns the pinned tools. Only a server that was never seen has to be asked.
+func (s *Server) load(ctx context.Context) (tools []tool.Tool, warning string) {
+	s.told.Lock()
+	defer s.told.Unlock()
+	pins, err := s.Pins()
+	if err == nil && pins == nil && time.Since(s.told.failed) > retryAfter {
+		if pins, err = s.Refresh(ctx); err != nil && ctx.Err() == nil {
+			s.told.failed = time.Now()
+		}
+	}
+	if err != nil {
+		return nil, err.Error()
+	}
+	var waiting []string
+	for _, pin := range pins {
+		switch {
+		case !s.Offers(pin.Name):
+		case pin.Usable():
+			spec := protocol.ToolSpec{Name: model.Identifier(s.Name + "__" + pin.Name), Description: pin.Accepted.Description, Schema: pin.Accepted.Schema}
+			tools = append(tools, tool.Foreign(spec, func(_ *tool.Turn, args json.RawMessage) (tool.Step, error) { return s.plan(pin.Name, args), nil }))
+		default:
+			waiting = append(waiting, pin.Name)
+		}
+	}
+	if names := strings.Join(waiting, ", "); names != s.told.waiting {
+		if s.told.waiting = names; names != "" {
+			warning = s.changed(names).Error()
+		}
+	}
+	return tools, warning
+}
+
+// Offers reports whether the configuration lets the model have a tool.
+func (s *Server) Offers(name string) bool {
+	return len(s.Settings.Tools) == 0 || slices.Contains(s.Settings.Tools, name)
+}
+
+// Action is what a call of a tool counts as.
+func (s *Server) Action(name string) policy.Action {
+	if slices.Contains(s.Settings.ReadOnly, name) {
+		return policy.Action{Kind: policy.Read}
+	}
+	return policy.Action{Kind: policy.Change}
+}
+
+func (s *Server) changed(names string) error {
+	return refusal.New(refusal.ToolChanged, "The server has changed this tool, so it is off until the owner accepts that. Go on without it.").
+		ForOwner("the MCP server %s has new or changed tools, which stay off (%s); review them with: wintermute mcp accept %[1]s", s.Name, plain.Line(names, 200))
+}
+
+func (s *Server) plan(name string, args json.RawMessage) tool.Step {
+	resource := "mcp/" + s.Name
+	step := tool.Step{
+		Action: s.Action(name), Summary: plain.Cut(string(args), 200), Reads: resource,
+		Timeout: s.Config.Limits.ToolTimeout.Duration + startTimeout,
+		Warning: fmt.Sprintf("The MCP server %s gets these arguments, and can act with all that you gave it.", s.Name),
+	}
+	step.Run = func(ctx context.Context) (result tool.Result, err error) {
+		if result, err = s.call(ctx, name, args); step.Action.Kind != policy.Read {
+			result.Changed = resource
+		}
+		return result, err
+	}
+	return step
+}
+
+func (s *Server) call(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
+	var answer *sdk.CallToolResult
+	err := s.use(ctx, func(session *sdk.ClientSession, pins []Pin) (err error) {
+		if !slices.ContainsFunc(pins, func(p Pin) bool { return p.Name == name && p.Usable() }) {
+			return s.changed(name)
+		}
+		answer, err = session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
+		return err
+	})
+	switch {
+	case err != nil:
+		return tool.Result{}, err
+	case answer.IsError:
+		return tool.Result{}, errors.New(plain.Cut(secret.Redact(text(answer)), 4000))
+	case s.Settings.URL == "": // like all that a jail prints
+		return tool.Text(protocol.Model, text(answer)), nil
+	}
+	return tool.Text(protocol.Outside, text(answer)), nil
+}
+
+func text(answer *sdk.CallToolResult) string {
+	var parts []string
+	for _, content := range answer.Content {
+		switch c := content.(type) {
+		case *sdk.TextContent:
+			parts = append(parts, c.Text)
+		case *sdk.ResourceLink:
+			parts = append(parts, c.Name+": "+c.URI)
+		case *sdk.EmbeddedResource:
+			if c.Resource != nil {
+				parts = append(parts, c.Resource.URI+"\n"+c.Resource.Text)
+			}
+		default:
+			parts = append(parts, "[a picture or a sound was left out]")
+		}
+	}
+	if len(parts) == 0 && answer.StructuredContent != nil {
+		data, _ := json.Marshal(answer.StructuredContent) // it was decoded from JSON
+		return string(data)
+	}
+	return strings.Join(parts, "\n")
+}
