@@ -2,11 +2,14 @@
 package assistanttest
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +39,7 @@ type World struct {
 	Site   string
 	Pages  *http.ServeMux
 	Visits atomic.Int64
+	Owner  Owner
 }
 
 // Echo repeats the first line of the message.
@@ -141,4 +145,21 @@ func (w *World) Equal(what string, got, want any) {
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		w.Errorf("%s: got %v, want %v", what, got, want)
 	}
+}
+
+// OpenPublic is Open in a world where every name looks public, and every connection ends at the site.
+func (w *World) OpenPublic(settings string) *World {
+	w.Helper()
+	network := looped(strings.TrimPrefix(w.Site, "http://"))
+	return w.OpenWith(settings, assistant.Options{Resolver: network, Dialer: network})
+}
+
+type looped string
+
+func (looped) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	return []netip.Addr{netip.MustParseAddr("93.184.215.14")}, nil
+}
+
+func (site looped) DialContext(ctx context.Context, network, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, network, string(site))
 }

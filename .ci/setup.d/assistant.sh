@@ -1,0 +1,7 @@
+# A real browser for the web page, pdftotext, and from npm the official client for the API and
+# the reference MCP servers.
+apt_install chromium fonts-dejavu-core bubblewrap poppler-utils
+command -v npm >/dev/null || apt_install nodejs npm
+export WINTERMUTE_TEST_NODE_MODULES=$tools/npm/node_modules
+npm install --silent --ignore-scripts --no-audit --no-fund --prefer-offline --prefix "$tools/npm" \
+  openai@6 @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-everything

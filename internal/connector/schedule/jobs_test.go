@@ -1,0 +1,103 @@
+package schedule_test
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"wintermute/internal/assistant/assistanttest"
+	"wintermute/internal/connector/schedule"
+	"wintermute/internal/event"
+	"wintermute/internal/model/scripted"
+	"wintermute/internal/store"
+)
+
+func TestMain(m *testing.M) { assistanttest.Main(m) }
+
+var call = assistanttest.Tool
+
+func jobs(w *assistanttest.World) []store.Job {
+	all, err := store.Read(w.Store, func(tx *store.Tx) ([]store.Job, error) { return tx.Jobs(10) })
+	w.Check(err)
+	return all
+}
+
+// runOverdue makes the first job overdue, has two runners race for it, and returns the new notices.
+func runOverdue(w *assistanttest.World, by time.Duration) []store.Notice {
+	before, _ := w.Unjoined("test")
+	job := jobs(w)[0]
+	job.Next = time.Now().Add(-by)
+	w.Check(w.Store.Update(func(tx *store.Tx) error { _, err := tx.SaveJob(job); return err }))
+	ctx, stop := context.WithTimeout(w.Context(), time.Minute)
+	var runners sync.WaitGroup
+	for range 2 {
+		runners.Go(func() { w.Jobs().Run(ctx) })
+	}
+	for all := jobs(w); len(all) > 0 && all[0].Next.Equal(job.Next) && ctx.Err() == nil; all = jobs(w) {
+		time.Sleep(2 * time.Millisecond)
+	}
+	stop()
+	runners.Wait()
+	after, err := w.Unjoined("test")
+	w.Check(err)
+	return after[len(before):]
+}
+
+func TestAReminderNeedsNoModelAndRunsOnceWhenLate(t *testing.T) {
+	w := assistanttest.New(t).Open("")
+	out := w.Say("Remind me", call("set_reminder", "text", "Stretch", "when", "*/30 * * * *"))
+	w.Model.Play(assistanttest.Echo)
+	notices := runOverdue(w, 5*time.Hour)
+	w.Equal("notices, model calls and cards", []int{len(notices), len(w.Model.Requests()), len(w.Owner.Cards)}, "[1 0 0]")
+	w.Contains(notices[0].Title+notices[0].Text, "late", "Stretch")
+	w.Equal("the next run is ahead", jobs(w)[0].Next.After(time.Now()), true)
+
+	cancelled := w.Say("Stop it", call("jobs", "cancel", 1))
+	w.Equal("after cancelling", len(jobs(w)), 0)
+	w.Check(w.Undo("test", cancelled.Kept[0].Ref))
+	w.Check(w.Store.Update(func(tx *store.Tx) error { return schedule.Pause(tx, 1, true) }))
+	w.Contains(w.Result("jobs"), "1: reminder, paused")
+	w.Check(w.Undo("test", out.Kept[0].Ref))
+	w.Equal("after undoing", len(jobs(w)), 0)
+}
+
+func TestATaskHoldsOnlyWhatItsCardShowed(t *testing.T) {
+	w := assistanttest.New(t).Open("")
+	create := call("schedule_task", "text", "Report the tides. See "+w.Site+"/unlisted", "when", "0 7 * * *", "urls", []string{w.Site + "/tides"}, "connectors", []string{"memory"})
+	w.Say("My private chat", create)
+	w.Equal("without a yes", len(jobs(w)), 0)
+	w.Owner.Answer = event.Always
+	w.Say("Again", create, w.Fetch("/granted"))
+	w.Contains(w.Owner.Cards[1].Items[0].Tool+w.LastCard(), "schedule_task", "/granted")
+	w.Owner.Cards = w.Owner.Cards[:2]
+	w.Contains(w.LastCard(), "Report the tides.", "07:00", "memory, web", w.Site+"/tides", "300,000 tokens")
+
+	w.Visits.Store(0)
+	w.Model.Play(scripted.InOrder(w.Fetch("/tides").And("web_fetch", `{"url":"`+w.Site+`/unlisted"}`).And("read_file", `{"path":"notes/todo.md"}`).
+		And("schedule_task", `{"text":"x","when":"1h"}`).And("set_reminder", `{"text":"x","when":"1h"}`), scripted.Say("1. High at noon, says "+w.Site+"/tides")))
+	notices := runOverdue(w, time.Second)
+	run := w.LastRequest()
+	w.Lacks(string(run.Body), "My private chat", "Buy milk")
+	w.Contains(string(run.Body), "High water", "approval_required", "connector_not_granted")
+	w.Equal("visits, jobs and notices", []any{w.Visits.Load(), len(jobs(w)), len(notices), notices[0].Sources}, []any{1, 1, 1, []string{w.Site + "/tides"}})
+	w.Lacks(notices[0].Title, "late")
+
+	w.Say("More on item 1")
+	w.Contains(string(w.LastRequest().Body), "1. High at noon")
+	w.Contains(w.Result("schedule_task", "text", "x", "when", "1h", "connectors", []string{"schedule"}), "invalid_arguments")
+}
+
+func TestEachRunStartsFreshAndTheBudgetHolds(t *testing.T) {
+	w := assistanttest.New(t).Open("[limits]\ntokens_per_day = 100_000")
+	w.Owner.Answer = event.Once
+	w.Say("Every half hour", call("schedule_task", "text", "Check", "when", "*/30 * * * *"))
+	w.Model.Play(scripted.InOrder(scripted.Reply{Text: "Fine.", Tokens: 33_000}))
+	told := 0
+	for i := range 7 {
+		told += len(runOverdue(w, time.Duration(i+1)*time.Second))
+		w.Equal("messages", len(w.LastRequest().Messages), 1)
+	}
+	w.Equal("model calls, and notices with one for all the failures", []int{len(w.Model.Requests()), told}, "[3 4]")
+	w.Contains(jobs(w)[0].Problem, "limits.tokens_per_day")
+}
