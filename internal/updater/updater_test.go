@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,8 +34,8 @@ type rig struct {
 
 func start(t testing.TB, settings ...string) *rig {
 	r := &rig{Host: updatertest.New(t), t: t}
-	for i := 0; i < len(settings); i += 2 {
-		r.Env[settings[i]] = settings[i+1]
+	for pair := range slices.Chunk(settings, 2) {
+		r.Env[pair[0]] = pair[1]
 	}
 	r.server = r.Open()
 	return r

@@ -1,0 +1,127 @@
+// Package deploy holds no code, only the tests of the files beside it.
+package deploy
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"wintermute/internal/config"
+	"wintermute/internal/testenv"
+	"wintermute/internal/updater/updatertest"
+)
+
+func try(t *testing.T, argv ...string) (string, error) {
+	out, err := exec.CommandContext(t.Context(), argv[0], argv[1:]...).CombinedOutput()
+	return string(out), err
+}
+
+func run(t *testing.T, argv ...string) string {
+	t.Helper()
+	out, err := try(t, argv...)
+	if err != nil {
+		t.Fatalf("%q: %v\n%s", argv, err, out)
+	}
+	return out
+}
+
+func needRoot(t *testing.T) {
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "root")
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// snapshot differs as soon as a file under dir is written, replaced or opened to others.
+func snapshot(dir string) (all string) {
+	_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			all += fmt.Sprintln(path, info.Mode(), info.ModTime(), info.Sys().(*syscall.Stat_t).Ino)
+		}
+		return nil
+	})
+	return all
+}
+
+func TestInstall(t *testing.T) {
+	needRoot(t)
+	testenv.Need(t, "systemd-sysusers")
+	h := updatertest.New(t, "deploy/compose.yaml", "")
+	h.Write("bin/wintermute-updater", "updater", 0o700)
+	h.Write("bin/wintermute", "agent", 0o700)
+	root := h.Path("a root")
+	install := func(more ...string) []string {
+		return append([]string{"./install.sh", "--root", root, "--binaries", h.Path("bin"), "--remote", h.Path("origin")}, more...)
+	}
+	if out := run(t, install("--dry-run")...); !strings.Contains(out, "would write "+root+"/etc/wintermute/updater.token") || snapshot(root) != "" {
+		t.Fatalf("the dry run said\n%s\nand left\n%s", out, snapshot(root))
+	}
+
+	h.Write("a root/etc/group", "staff:x:2000:alice\n", 0o644)
+	if out, err := try(t, install()...); err == nil || !strings.Contains(out, "2000 is taken") {
+		t.Errorf("with another group's number: %v\n%s", err, out)
+	}
+	t.Setenv("WINTERMUTE_SECRETS_GID", "2345")
+	run(t, install()...)
+	token := root + "/etc/wintermute/updater.token"
+	if got := run(t, "stat", "-c", "%a %u:%g %s", token); got != "640 0:2345 64\n" {
+		t.Errorf("the token is %s", got)
+	}
+	if env := read(t, root+"/opt/wintermute/deploy/.env"); !strings.Contains(env, "GID=2345\n") || !strings.Contains(env, "HOST_ADDRESSES=") {
+		t.Errorf(".env is\n%s", env)
+	}
+	text := strings.Replace(read(t, root+"/etc/wintermute/config.toml"), `name = ""`, `name = "any"`, 1)
+	if c, err := config.Parse(config.HomeAt(root), text); err != nil || c.Updater.Socket != "/run/updater/updater.sock" {
+		t.Errorf("the configuration: %v", err)
+	}
+
+	h.Write("a root/etc/wintermute/config.toml", "the owner's", 0o640)
+	before := snapshot(root)
+	if out := run(t, install()...); out != "Nothing to change.\n" || snapshot(root) != before {
+		t.Errorf("a second run said\n%s", out)
+	}
+	h.Check(os.Chmod(token, 0o644)) //nolint:gosec // the fault that the script repairs
+	if run(t, install()...); snapshot(root) != before {
+		t.Error("the token's mode was not repaired in place")
+	}
+
+	run(t, install("--no-containers")...)
+	if users := read(t, root+"/etc/passwd"); !strings.Contains(users, "wintermute:x:") {
+		t.Errorf("the users are\n%s", users)
+	}
+}
+
+func TestInstallScriptIsClean(t *testing.T) { run(t, testenv.Need(t, "shellcheck"), "install.sh") }
+
+func TestUnits(t *testing.T) {
+	analyze := testenv.Need(t, "systemd-analyze")
+	for _, name := range []string{"wintermute", "wintermute-updater"} {
+		// verify wants the program to be there.
+		unit, path := read(t, "systemd/"+name+".service"), filepath.Join(t.TempDir(), name+".service")
+		if err := os.WriteFile(path, []byte(strings.Replace(unit, "/usr/local/bin/"+name, "/bin/true", 1)), 0o644); err != nil { //nolint:gosec // systemd warns of any other mode
+			t.Fatal(err)
+		}
+		if out := run(t, analyze, "verify", path); out != "" {
+			t.Errorf("%s: %s", name, out)
+		}
+		run(t, analyze, "security", "--offline=true", "--threshold=29", path)
+	}
+	for _, breaksTheJail := range []string{"ProtectKernelTunables", "ProtectKernelLogs", "ProtectHostname", "ProcSubset"} {
+		if strings.Contains(read(t, "systemd/wintermute.service"), "\n"+breaksTheJail) {
+			t.Errorf("%s breaks the jail", breaksTheJail)
+		}
+	}
+}
