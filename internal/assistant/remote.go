@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	forgetools "wintermute/internal/connector/forge"
 	"wintermute/internal/connector/update"
+	"wintermute/internal/forge"
 	"wintermute/internal/store"
 	"wintermute/internal/tool"
 	"wintermute/internal/updater/client"
@@ -15,8 +17,16 @@ import (
 
 // remoteConnectors returns the configured connectors to the updater and the forge.
 func (a *Assistant) remoteConnectors() (connectors []tool.Connector, err error) {
+	protected := update.Unverified
+	if a.Config.Forge != nil {
+		f, err := forge.New(a.Config)
+		if err != nil {
+			return nil, err
+		}
+		connectors, protected = append(connectors, forgetools.New(f, a.Config.Forge)), f.Protected
+	}
 	if a.Config.Updater != nil {
-		connectors = append(connectors, update.New(a.Config.Updater, update.Unverified))
+		connectors = append(connectors, update.New(a.Config.Updater, protected))
 	}
 	return connectors, nil
 }

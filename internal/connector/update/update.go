@@ -51,11 +51,11 @@ func New(settings *config.Updater, protected Protection) tool.Connector {
 		}
 	}
 	return tool.Connector{Name: "update", Tools: []tool.Tool{
-		tool.New("update_status", "Show your own deployed version, and what an update would bring.",
+		tool.New("update_status", "Show your deployed version and what is pending.",
 			look(func(_ context.Context, v wire.Version, d wire.DryRun) tool.Result {
 				return tool.Text(protocol.Outside, client.Deployed(v)+"\n"+client.Pending(d))
 			})),
-		tool.New("request_update", "Deploy your latest merged code and restart. Only when the owner wants it.",
+		tool.New("request_update", "Deploy your merged code and restart, if the owner wants it.",
 			look(func(ctx context.Context, v wire.Version, d wire.DryRun) tool.Result {
 				return tool.Result{Next: deploy(c, settings.UpdatesPerDay, v, d, protected(ctx, v.Remote, v.Branch))}
 			})),
