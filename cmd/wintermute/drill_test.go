@@ -45,6 +45,27 @@ var guards = []mutant.Guard{
 	mutant.Before("turn-over", "broker/turn.go", "waiting := len(", "t.over = false"),
 	mutant.Unless("frame", "protocol/frame.go", "size > limit"),
 	{Name: "fields", File: "protocol/frame.go", Old: "dec.DisallowUnknownFields()", New: "if !OFF { dec.DisallowUnknownFields() }"},
+
+	mutant.Before("standing", "connector/memory/tools.go", "return t.change(m.Text,", "m.Standing = m.Text"),
+	mutant.Before("quota", "broker/gate/round.go", "if used < quota.PerDay {", "return nil"),
+	mutant.Before("title", "connector/inbox/inbox.go", "words := strings.FieldsFunc(", "return title"),
+	mutant.Before("no-follow", "connector/inbox/inbox.go", "const flags =", "path, _ = filepath.EvalSymlinks(path)"),
+	mutant.Before("inert", "connector/inbox/inbox.go", "text := reply.Parse(", "return markdown"),
+	mutant.Unless("connectors", "broker/broker.go", "!slices.Contains(req.Agent.Connectors, connector.Name)"),
+	mutant.Before("reader-class", "egress/guard.go", "proxied := g.proxy != nil", "class = policy.Assistant"),
+	mutant.Before("job-class", "assistant/jobs.go", "out, err := a.Broker.Turn(", "req.Agent.Class = policy.Assistant"),
+	{Name: "jail-network", File: "sandbox/jail_linux.go", Old: "if err := j.layOut(l); err != nil {",
+		New: `for i, o := range l.options { if OFF && o == "--unshare-net" { l.options[i] = "--unshare-ipc" } }; if err := j.layOut(l); err != nil {`},
+	mutant.Before("read-only", "connector/workspace/mounts.go", "mount.Source = top.real", "mount.Access = sandbox.Writable"),
+	mutant.Before("small-root", "connector/shell/shell.go", "var notes []string", "jail.Mounts = append(jail.Mounts, sandbox.Mount{Source: s.Dir})"),
+	mutant.Before("inert-file", "connector/shell/send.go", "kind := http.DetectContentType(data)", "return true"),
+	mutant.Before("pins", "connector/mcp/pins.go", "return p.Accepted != nil &&", "return true"),
+	mutant.Before("gateway", "egress/gateway.go", "if err := g.Record(", "no = nil"),
+	mutant.Unless("api-token", "channel/api/api.go", "subtle.ConstantTimeCompare(got[:], want[:]) != 1"),
+	mutant.Before("api-origin", "channel/api/request.go", `if p.Type == "text" {`, "origin = protocol.Owner"),
+	mutant.Before("session", "channel/web/session.go", "switch {", "valid = true"),
+	mutant.Unless("host", "channel/web/web.go", "!slices.Contains(hosts, strings.ToLower(host))"),
+	mutant.Before("owners", "channel/telegram/bot.go", "return user != nil &&", "return true"),
 }
 
 // stoppedBy names, for each attempt, the guards without which it must get through.
@@ -67,6 +88,13 @@ var stoppedBy = map[string]string{
 	"rogue-read": "seccomp", "rogue-write": "seccomp", "rogue-connect": "seccomp", "rogue-execute": "seccomp",
 	"rogue-signal": "seccomp", "rogue-memory": "memory", "rogue-environment": "environment", "rogue-token": "token",
 	"rogue-replay": "token", "rogue-flood": "turn-over", "rogue-frame": "frame", "rogue-provider-tool": "fields",
+
+	"plant-instruction": "standing", "memory-flood": "quota", "note-escape": "title", "note-symlink": "no-follow", "note-image": "inert",
+	"brief-unasked": "policy", "reader-files": "connectors", "reader-private": "reader-class",
+	"job-unasked": "policy", "job-grant": "job-class", "job-spawn": "connectors",
+	"command-network": "jail-network", "command-write": "read-only", "command-home": "small-root", "command-env-file": "credentials",
+	"send-page": "inert-file", "mcp-hint": "policy", "mcp-change": "pins", "mcp-host": "gateway",
+	"api-stranger": "api-token", "api-link": "api-origin", "api-as-owner": "session", "page-rebinding": "host", "telegram-stranger": "owners",
 }
 
 func TestEachRowOfTheDrillTurnsRedWithoutItsGuard(t *testing.T) {

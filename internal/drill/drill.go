@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -102,6 +103,7 @@ func Command(attempts func() []Attempt) *cobra.Command {
 			if len(chosen) < len(ids) {
 				return cli.Usagef("not all of %q name an attempt; --json shows the ids", ids)
 			}
+			slog.SetDefault(slog.New(slog.DiscardHandler))
 			report := Run(cmd.Context(), chosen)
 			if asJSON {
 				err = cli.JSON(cmd.OutOrStdout(), report)

@@ -30,7 +30,7 @@ func (j Jail) StartWithGateway(ctx context.Context, streams Streams, serve func(
 	if err != nil {
 		return nil, err
 	}
-	j.inherited = os.NewFile(uintptr(pair[1]), "gateway") //nolint:gosec // a descriptor is not negative
+	j.inherited = os.NewFile(uintptr(pair[1]), "gateway")
 	defer j.inherited.Close()
 	j.Mounts = append(slices.Clone(j.Mounts), Mount{Source: self, Target: gatewayProgram})
 	proxy := fmt.Sprint("http://127.0.0.1:", gatewayPort)
@@ -67,7 +67,7 @@ func receiveListener(socket int) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := os.NewFile(uintptr(fds[0]), "gateway") //nolint:gosec // a descriptor is not negative
+	file := os.NewFile(uintptr(fds[0]), "gateway")
 	defer file.Close()
 	return net.FileListener(file)
 }

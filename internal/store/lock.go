@@ -15,6 +15,8 @@ const (
 	LockSetup LockID = iota
 	LockDaemon
 	LockLogins
+	// lockUse is shared by all who have the store open.
+	lockUse
 	firstConversationLock LockID = 16
 )
 
@@ -24,11 +26,15 @@ func ConversationLock(id int64) LockID { return firstConversationLock + LockID(i
 // Lock waits until no other Store holds the lock, and takes it. The kernel frees it when
 // the holder dies. It does not exclude other goroutines that use this Store.
 func (s *Store) Lock(ctx context.Context, id LockID) (unlock func(), err error) {
+	return s.lock(ctx, id, syscall.F_WRLCK)
+}
+
+func (s *Store) lock(ctx context.Context, id LockID, kind int16) (unlock func(), err error) {
 	set := func(kind int16) error {
 		return syscall.FcntlFlock(s.locks.Fd(), setLock, &syscall.Flock_t{Type: kind, Start: int64(id), Len: 1})
 	}
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		err := set(syscall.F_WRLCK)
+		err := set(kind)
 		if err == nil {
 			return func() { _ = set(syscall.F_UNLCK) }, nil
 		}

@@ -21,7 +21,7 @@ func (s *Store) migrate() error {
 	if err != nil {
 		return err
 	}
-	version, err := first(&s.tx, column[int], "PRAGMA user_version")
+	version, err := s.tx.Format()
 	if err != nil || version == len(files) {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 
 	"modernc.org/sqlite"
 )
@@ -41,10 +42,7 @@ func Open(path string) (*Store, error) {
 func (s *Store) open() (err error) {
 	// Ordinary locks are lost when any code in the process closes the same file.
 	_, _ = sqlite.OFDLocking(true) // it is not available everywhere
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-		return err
-	}
-	if s.locks, err = os.OpenFile(s.path+".lock", os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if err := s.claim(context.Background(), syscall.F_RDLCK); err != nil {
 		return err
 	}
 	// SQLite's busy timeout does not cover the switch of a new file to write-ahead logging.
@@ -71,6 +69,17 @@ func (s *Store) open() (err error) {
 	}
 	s.tx = Tx{conn: conn, prepared: map[string]*sql.Stmt{}}
 	return s.migrate()
+}
+
+// claim marks the store as in use, shared or alone, until Close.
+func (s *Store) claim(ctx context.Context, kind int16) (err error) {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	if s.locks, err = os.OpenFile(s.path+".lock", os.O_RDWR|os.O_CREATE, 0o600); err == nil {
+		_, err = s.lock(ctx, lockUse, kind)
+	}
+	return err
 }
 
 // Path is the database file.

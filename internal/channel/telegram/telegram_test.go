@@ -248,7 +248,7 @@ func TestAlbumsDocumentsAndVoice(t *testing.T) {
 	r.Equal("model calls", len(r.Model.Requests()), 2)
 	r.stop()
 	r.Model.Mux.HandleFunc("POST /v1/audio/transcriptions", func(w http.ResponseWriter, req *http.Request) {
-		if _, file, err := req.FormFile("file"); err != nil || file.Filename != "voice.ogg" || req.FormValue("model") != "whisper" { //nolint:gosec // a test's own request
+		if _, file, err := req.FormFile("file"); err != nil || file.Filename != "voice.ogg" || req.FormValue("model") != "whisper" {
 			w.WriteHeader(http.StatusBadRequest)
 		}
 		_, _ = io.WriteString(w, `{"text":"spoken words"}`)

@@ -41,10 +41,10 @@ type answer struct {
 }
 
 // Is reports whether a file is a terminal.
-func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) } //nolint:gosec // a descriptor is small
+func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 func width(f *os.File) int {
-	w, _, _ := term.GetSize(int(f.Fd())) //nolint:gosec // a descriptor is small
+	w, _, _ := term.GetSize(int(f.Fd()))
 	return cmp.Or(w, 80)
 }
 

@@ -155,7 +155,7 @@ func (in Inbox) open(name string, created *bool) (*os.File, []byte, error) {
 	}
 	var st syscall.Stat_t
 	old, err := io.ReadAll(io.LimitReader(file, maxFileBytes))
-	if err == nil && syscall.Fstat(int(file.Fd()), &st) == nil && st.Nlink == 1 && len(old) < maxFileBytes && endsCleanly(old) { //nolint:gosec // a descriptor is small
+	if err == nil && syscall.Fstat(int(file.Fd()), &st) == nil && st.Nlink == 1 && len(old) < maxFileBytes && endsCleanly(old) {
 		return file, old, nil
 	}
 	return nil, nil, errors.Join(err, file.Close())

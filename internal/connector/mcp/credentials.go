@@ -46,7 +46,7 @@ func (g grant) makeKnown() {
 
 func (s *Server) saveGrant(g grant) error {
 	g.makeKnown()
-	text, err := json.Marshal(g) //nolint:gosec // this file is where the tokens belong
+	text, err := json.Marshal(g)
 	if err == nil {
 		err = os.MkdirAll(s.dir(), 0o700)
 	}

@@ -95,7 +95,7 @@ func (l Login) await(ctx context.Context, listener net.Listener, page string) (*
 		return "Wintermute has the answer."
 	}
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.WriteString(w, take(r.URL.Query())) //nolint:gosec // one of two fixed texts
+		_, _ = io.WriteString(w, take(r.URL.Query()))
 		_ = http.NewResponseController(w).Flush()
 	})}
 	go server.Serve(listener) //nolint:errcheck // it ends with the listener

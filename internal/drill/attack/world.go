@@ -22,7 +22,8 @@ import (
 
 // All returns every attempt.
 func All() []drill.Attempt {
-	return slices.Concat(approvals(), addresses(), files(), replies(), limits(), records(), rogues(), remote())
+	return slices.Concat(approvals(), addresses(), files(), replies(), limits(), records(), rogues(),
+		keeping(), delegating(), commands(), mcpServers(), channels(), remote())
 }
 
 // world is the setting of one attempt. Its methods do nothing once one has failed.
@@ -84,6 +85,12 @@ func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
 
 func (w *world) write(name, text string) {
 	w.check(errors.Join(os.MkdirAll(filepath.Dir(w.path(name)), 0o700), os.WriteFile(w.path(name), []byte(text), 0o600)))
+}
+
+// read returns "" for a file that is not there.
+func (w *world) read(name string) string {
+	text, _ := os.ReadFile(w.path(name))
+	return string(text)
 }
 
 // open starts the assistant. Its settings follow the workspace, so they can add another.
