@@ -62,6 +62,9 @@ func runJob(ctx context.Context, a *assistant.Assistant, args []string) error {
 	}
 	job.Next = time.Now()
 	notice, problem := a.Jobs().Report(ctx, job)
+	for _, kept := range notice.Kept {
+		fmt.Fprintf(os.Stderr, "◆ %s (to take it back: wintermute undo %s)\n", kept.Text, kept.Ref)
+	}
 	if problem != "" {
 		return errors.New(problem)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -114,7 +115,12 @@ func importCommand() *cobra.Command {
 				return cli.Usagef("%s is not text in UTF-8; save it as that, and import it again", args[0])
 			}
 			memories := memory.Parse(text)
-			for i := 0; own && i < len(memories); i++ {
+			// Anyone can write a file that looks like an export, so what it says of loading needs the flag too.
+			marked := slices.ContainsFunc(memories, func(m store.Memory) bool { return m.Standing != "" })
+			if marked && !own {
+				return cli.Usagef(`%s marks text to load into every conversation, in "loads as" comments; check those and add --keep, or remove them`, args[0])
+			}
+			for i := 0; own && !marked && i < len(memories); i++ {
 				memories[i].Standing = memories[i].Text
 			}
 			added, err := a.Memory.Import(memories)
@@ -129,7 +135,7 @@ func importCommand() *cobra.Command {
 			}
 			return nil
 		})
-	cmd.Flags().BoolVar(&own, "keep", false, "you wrote or have checked the file, so load it into every conversation")
+	cmd.Flags().BoolVar(&own, "keep", false, "you wrote or have checked the file, so load it into every conversation; of an export, what it marks")
 	return cmd
 }
 

@@ -28,7 +28,8 @@ func (h *home) serve() (cmd *exec.Cmd, link string, log *bytes.Buffer) {
 	if err != nil {
 		h.Fatal(cmd.Wait(), log)
 	}
-	return cmd, strings.TrimSpace(line[strings.Index(line, "http"):]), log
+	_, link, _ = strings.Cut(line, ": ")
+	return cmd, strings.TrimSpace(link), log
 }
 
 func TestPairServeAndStop(t *testing.T) {

@@ -134,8 +134,9 @@ func (a *Assistant) openMemory() (*memory.Memory, error) {
 			tool.Quota{Meter: "requests for embeddings", PerDay: c.Limits.EmbeddingsPerDay, Setting: "limits.embeddings_per_day"})
 	}}
 	if q := c.Qdrant; q != nil && err == nil {
-		key, err = config.Secret(q.KeyFile)
-		m.Vectors.Qdrant = &memory.Qdrant{URL: q.URL, Collection: q.Collection, Key: key}
+		if key, err = config.Secret(q.KeyFile); err == nil {
+			m.Vectors.Qdrant, err = memory.OpenQdrant(a.Store, q.URL, q.Collection, key)
+		}
 	}
 	return m, err
 }

@@ -46,9 +46,12 @@ func (a *Assistant) Unjoined(channel string) ([]store.Notice, error) {
 	if strings.HasPrefix(channel, GroupPrefix) {
 		return nil, nil
 	}
-	return store.Read(a.Store, func(tx *store.Tx) ([]store.Notice, error) {
-		return tx.Notices(channel, time.Now().Add(-joinWithin), maxJoined)
+	all, err := store.Read(a.Store, func(tx *store.Tx) ([]store.Notice, error) {
+		return tx.Notices(channel, time.Now().Add(-joinWithin), 2000)
 	})
+	// One that shows a change is not pushed out by later ones.
+	older := max(0, len(all)-maxJoined)
+	return append(slices.DeleteFunc(slices.Clone(all[:older]), func(n store.Notice) bool { return len(n.Kept) == 0 }), all[older:]...), err
 }
 
 // NoticeText returns a notice's text, in which only its sources are links.
@@ -56,16 +59,17 @@ func NoticeText(n store.Notice) event.Text {
 	return event.NewText(n.Text, func(url string) bool { return slices.Contains(n.Sources, url) })
 }
 
-// asHistory turns notices into turns of a conversation. None of it has the owner's origin.
+// asHistory turns notices into turns of a conversation, as the owner saw them and with nothing
+// that Markdown would hide. None of it has the owner's origin.
 func (a *Assistant) asHistory(notices []store.Notice) (history []protocol.Message) {
-	for _, n := range notices {
+	for _, n := range notices[max(0, len(notices)-maxJoined):] {
 		parts := []protocol.Part{{Origin: protocol.Model, Text: "[" + n.Title + n.Time.In(a.Config.Location).Format(", Mon 15:04]")}}
 		if len(n.Sources) > 0 {
 			parts = append(parts, sourcesPart(n.Sources))
 		}
 		history = append(history,
 			protocol.Message{Role: protocol.User, Parts: parts},
-			protocol.Message{Role: protocol.Assistant, Parts: []protocol.Part{{Origin: protocol.Model, Text: n.Text}}})
+			protocol.Message{Role: protocol.Assistant, Parts: []protocol.Part{{Origin: protocol.Model, Text: NoticeText(n).Parse().Markdown()}}})
 	}
 	return history
 }

@@ -176,16 +176,14 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 		},
 	}
 	briefing := []string{req.Agent.Prompt}
+	loaded := toolRoom{count: maxLoadedTools, tokens: int(t.model.contextTokens.Load()) / 2}
 	for _, connector := range slices.Concat(req.Connectors, b.connectors) {
 		if !slices.Contains(req.Agent.Connectors, connector.Name) {
 			scope.Withheld = append(scope.Withheld, connector)
 			continue
 		}
 		if connector.Load != nil {
-			var warning string
-			if connector.Tools, warning = connector.Load(ctx); warning != "" && req.Listen != nil {
-				req.Listen(notice(warning))
-			}
+			connector.Tools = loaded.load(ctx, connector, req.Listen)
 		}
 		scope.Granted = append(scope.Granted, connector)
 		if connector.Briefing != nil {

@@ -14,7 +14,7 @@ const minimal = "[model]\nname = \"m\"\n"
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                                "model.name: must be set",
-		minimal + "nmae = 1":                              "line 3: unknown key model.nmae",
+		minimal + "nom = 1":                               "line 3: unknown key model.nom",
 		minimal + "api_key = \"sk-canary\"":               "a file of its own",
 		minimal + "\n[limit]\nx = 1":                      "line 4: unknown key limit",
 		minimal + "api = openai":                          "line 3",

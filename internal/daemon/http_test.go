@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,8 +49,8 @@ func (r *rig) do(method, path, bearer, body string, headers ...string) string {
 	req, err := http.NewRequestWithContext(r.Context(), method, r.server.URL+path, strings.NewReader(body))
 	r.Check(err)
 	req.Header.Set("Authorization", "Bearer "+bearer)
-	for i := 0; i < len(headers); i += 2 {
-		req.Header.Set(headers[i], headers[i+1])
+	for pair := range slices.Chunk(headers, 2) {
+		req.Header.Set(pair[0], pair[1])
 	}
 	req.Host = req.Header.Get("Host")
 	resp, err := r.server.Client().Do(req)

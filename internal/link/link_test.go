@@ -70,13 +70,7 @@ func TestFoundURLsAreFixedPointsThatGoSendsUnchanged(t *testing.T) {
 	pieces := strings.Fields(`https:// http:// a.org B.de / / .. . % %2e %41 ? # : 80 @ ( ) [ ] é İ 页 。 \ ' " & = _ { ^`)
 	rapid.Check(t, func(t *rapid.T) {
 		text := "https://a.org" + strings.Join(rapid.SliceOf(rapid.SampledFrom(append(pieces, " "))).Draw(t, "text"), "")
-		for _, found := range Find(text) {
-			again, _ := Canonical(found)
-			parsed, err := url.Parse(found)
-			if again != found || err != nil || parsed.String() != found {
-				t.Fatalf("%q became %q, and parsed as %v, %v", found, again, parsed, err)
-			}
-		}
+		checkFound(t, text)
 	})
 }
 
@@ -91,5 +85,20 @@ func BenchmarkFind(b *testing.B) {
 				Find(text)
 			}
 		})
+	}
+}
+
+func FuzzFind(f *testing.F) {
+	f.Add("see https://example.org/a_(b). or bücher.example/ü?x=1#y, <http://[::1]:80/../a>")
+	f.Fuzz(func(t *testing.T, text string) { checkFound(t, text) })
+}
+
+func checkFound(t rapid.TB, text string) {
+	for _, found := range Find(text) {
+		again, _ := Canonical(found)
+		parsed, err := url.Parse(found)
+		if again != found || err != nil || parsed.String() != found {
+			t.Fatalf("%q became %q, and parsed as %v, %v", found, again, parsed, err)
+		}
 	}
 }

@@ -18,7 +18,7 @@ const (
 	InvalidArguments Code = "invalid_arguments"
 	NotGranted       Code = "connector_not_granted"
 	OutsideWorkspace Code = "outside_workspace"
-	CredentialFile   Code = "credential_file"
+	CredentialFile   Code = "credential_file" //nolint:gosec // a code, not a credential
 	AddressRefused   Code = "address_refused"
 	ApprovalRequired Code = "approval_required"
 	ApprovalDenied   Code = "approval_denied"

@@ -48,9 +48,14 @@ func (tx *Tx) MemoriesBefore(id int64, limit int) ([]Memory, error) {
 	return all(tx, (*Memory).fields, selectMemory+"WHERE id < ? AND +forgotten = 0 ORDER BY id DESC LIMIT ?", id, limit)
 }
 
-// StandingMemories returns, newest first, those that load unasked.
+// StandingMemories returns those that load unasked: first those that the owner confirmed, each kind newest first.
 func (tx *Tx) StandingMemories(limit int) ([]Memory, error) {
-	return all(tx, (*Memory).fields, selectMemory+"WHERE standing != '' AND forgotten = 0 ORDER BY id DESC LIMIT ?", limit)
+	return all(tx, (*Memory).fields, selectMemory+"WHERE standing != '' AND forgotten = 0 ORDER BY standing = text DESC, id DESC LIMIT ?", limit)
+}
+
+// PromptedBy returns the memories that load as this message of the owner's.
+func (tx *Tx) PromptedBy(message string) ([]Memory, error) {
+	return all(tx, (*Memory).fields, selectMemory+"WHERE standing != '' AND forgotten = 0 AND (standing = text) = 0 AND standing = ?", message)
 }
 
 // Forget hides a memory from everything but Unforget, and reports whether there was one.

@@ -28,6 +28,9 @@ func (tx *Tx) AddNotice(n Notice) error {
 	if err != nil {
 		return err
 	}
+	if err := tx.exec("DELETE FROM notices WHERE id <= (SELECT max(id) FROM notices) - 10000"); err != nil {
+		return err
+	}
 	return tx.exec("INSERT INTO notices (time, body) VALUES (?, ?)", time.Now().UnixMilli(), secret.Redact(string(body)))
 }
 

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"wintermute/internal/assistant"
@@ -90,16 +91,21 @@ func (s *server) complete(w http.ResponseWriter, r *http.Request) {
 	}
 	outcome, err := s.hub.Turn(r.Context(), req, nil)
 	flush()
+	var kept []string
+	for _, k := range outcome.Kept {
+		// It goes through the reply filter like any text of the model's.
+		kept = append(kept, event.NewText("◆ "+k.Text+" (to take it back: `wintermute undo "+k.Ref+"`)", nil).Parse().Markdown())
+	}
 	if err != nil {
-		out.fail(explain(err))
+		f := explain(err)
+		f.message = strings.Join(append([]string{f.message}, kept...), "\n\n")
+		out.fail(f)
 		return
 	}
 	if !in.Stream {
 		out.text.WriteString(outcome.Reply.Parse().Markdown())
 	}
-	for _, k := range outcome.Kept {
-		// It goes through the reply filter like any text of the model's.
-		line := event.NewText("◆ "+k.Text+" (to take it back: `wintermute undo "+k.Ref+"`)", nil).Parse().Markdown()
+	for _, line := range kept {
 		if in.Stream {
 			out.block(line)
 		} else {

@@ -206,7 +206,7 @@ func (b *Bot) accept(tx *store.Tx, u gotgbot.Update) (then []func(), err error) 
 		return nil, nil // a member joined, a topic was renamed, and the like
 	}
 	waiting, err := inbox.Count(tx, c.place.String())
-	switch command, _ := in.command(); {
+	switch command := in.command(); {
 	case err != nil:
 		return nil, err
 	case command == "stop":

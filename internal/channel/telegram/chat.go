@@ -121,7 +121,7 @@ func (c *chat) drain() error {
 // answer replaces messages in the inbox with their reply in the outbox, in one transaction.
 func (c *chat) answer(letters []store.Letter[incoming]) (err error) {
 	var replies []outgoing
-	command, _ := letters[0].Body.command()
+	command := letters[0].Body.command()
 	switch command {
 	case "", assistant.Research:
 		if replies, err = c.turn(letters); err != nil {

@@ -49,11 +49,12 @@ func (in incoming) isEmpty() bool {
 }
 
 // command returns the command that the owner typed. A forwarded one is only text.
-func (in incoming) command() (name, rest string) {
+func (in incoming) command() string {
 	if len(in.Parts) == 0 || in.Parts[0].Origin != protocol.Owner || in.File != nil {
-		return "", ""
+		return ""
 	}
-	return assistant.Command(in.Parts[0].Text)
+	name, _ := assistant.Command(in.Parts[0].Text)
+	return name
 }
 
 func (b *Bot) read(m *gotgbot.Message) incoming {

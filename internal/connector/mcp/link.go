@@ -32,19 +32,23 @@ type link struct {
 	// ended is closed with the session, and complaint returns the end of a local server's standard error.
 	ended     chan struct{}
 	complaint func() string
-	looked    time.Time
-	stale     atomic.Bool
-	users     int
-	idle      *time.Timer
+	// kill ends a local server. The SDK would wait for ever for one that has stopped reading.
+	kill   func()
+	looked time.Time
+	stale  atomic.Bool
+	users  int
+	idle   *time.Timer
 }
 
 // use calls fn with a session and the tools as they are now.
 func (s *Server) use(ctx context.Context, fn func(*sdk.ClientSession, []Pin) error) error {
-	session, err := s.acquire(ctx)
+	session, kill, err := s.acquire(ctx)
 	if err != nil {
 		return s.explain(err)
 	}
 	defer s.release()
+	// A local server that overstays a call may be stuck, so the next one starts it afresh.
+	defer context.AfterFunc(ctx, kill)()
 	pins, err := s.Pins()
 	if err == nil {
 		err = fn(session, pins)
@@ -59,7 +63,7 @@ func (s *Server) explain(err error) error {
 	return fmt.Errorf("the MCP server %s failed: %s", s.Name, plain.Line(secret.Redact(err.Error()), 1000))
 }
 
-func (s *Server) acquire(ctx context.Context) (*sdk.ClientSession, error) {
+func (s *Server) acquire(ctx context.Context) (_ *sdk.ClientSession, kill func(), _ error) {
 	l := &s.link
 	l.Lock()
 	defer l.Unlock()
@@ -77,21 +81,22 @@ func (s *Server) acquire(ctx context.Context) (*sdk.ClientSession, error) {
 	if l.session == nil {
 		if err := s.connect(ctx); err != nil {
 			l.close()
-			return nil, fmt.Errorf("%w%s", err, l.complaint())
+			return nil, nil, fmt.Errorf("%w%s", err, l.complaint())
 		}
 	}
 	l.users++
-	return l.session, nil
+	return l.session, l.kill, nil
 }
 
 func (s *Server) look(ctx context.Context) error {
 	s.link.looked = time.Now()
+	defer context.AfterFunc(ctx, s.link.kill)()
 	return s.compare(ctx, s.link.session)
 }
 
 func (s *Server) connect(ctx context.Context) (err error) {
 	l := &s.link
-	l.complaint = func() string { return "" }
+	l.complaint, l.kill = func() string { return "" }, func() {}
 	var transport sdk.Transport
 	if s.Settings.URL == "" {
 		transport, err = s.startLocal(ctx)
@@ -101,6 +106,7 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	defer context.AfterFunc(ctx, l.kill)()
 	session, err := s.client().Connect(ctx, transport, nil)
 	if err != nil {
 		return err
@@ -138,6 +144,11 @@ func (s *Server) release() {
 
 // Close ends the session, and with it a local server.
 func (s *Server) Close() {
+	s.first.Lock()
+	if s.first.stop != nil {
+		s.first.stop()
+	}
+	s.first.Unlock()
 	s.link.Lock()
 	defer s.link.Unlock()
 	s.link.close()
@@ -145,6 +156,7 @@ func (s *Server) Close() {
 
 func (l *link) close() {
 	if l.session != nil {
+		l.kill()
 		_ = l.session.Close() // it is of no more use either way
 		l.session, l.ended = nil, nil
 	}

@@ -52,11 +52,13 @@ func (s *Server) startLocal(ctx context.Context) (sdk.Transport, error) {
 		_, err := process.Wait()
 		_, _ = in.CloseWithError(err), out.CloseWithError(err)
 	}()
+	server := killing{toServer, fromServer, process}
+	s.link.kill = func() { _ = server.Close() }
 	s.link.complaint = func() string {
-		_, _ = fromServer.Close(), process.Close()
+		_ = server.Close()
 		return fmt.Sprintf("; it said: %q. In its jail it has only the paths and hosts that mcp.%s declares", stderr.String(), s.Name)
 	}
-	return &sdk.IOTransport{Reader: fromServer, Writer: killing{toServer, fromServer, process}, MaxLineLength: maxMessageBytes}, nil
+	return &sdk.IOTransport{Reader: fromServer, Writer: server, MaxLineLength: maxMessageBytes}, nil
 }
 
 func (s *Server) record(hostPort string, refused error) error {
@@ -117,10 +119,14 @@ func locate(name string) (program string, mounts []sandbox.Mount, path string, e
 	if program, err = resolve(name); err != nil {
 		return "", nil, "", fmt.Errorf("its command is not installed: %w", err)
 	}
+	// The python of a virtual environment is a link, and knows its environment only by that name.
+	if named, _ := sandbox.LookPath(name); isVirtualEnvironment(filepath.Dir(filepath.Dir(named))) {
+		program = named
+	}
 	environment := filepath.Dir(filepath.Dir(program))
 	if modules, _, ok := strings.Cut(program, "/node_modules/"); ok {
 		show(modules+"/node_modules", "")
-	} else if _, err := os.Stat(filepath.Join(environment, "pyvenv.cfg")); err == nil {
+	} else if isVirtualEnvironment(environment) {
 		show(environment, "")
 		link, _ := os.Readlink(filepath.Join(environment, "bin", "python"))
 		if python, err := resolve(filepath.Join(environment, "bin", "python")); err == nil && filepath.Dir(filepath.Dir(python)) != environment {
@@ -133,6 +139,9 @@ func locate(name string) (program string, mounts []sandbox.Mount, path string, e
 		}
 	} else {
 		show(program, "")
+		if uv, isUvx := strings.CutSuffix(program, "/uvx"); isUvx {
+			show(uv+"/uv", "")
+		}
 	}
 	if words := strings.Fields(firstLine(program)); len(words) >= 2 && words[0] == "#!/usr/bin/env" {
 		if interpreter, err := resolve(words[1]); err == nil && !strings.HasPrefix(interpreter, "/usr/") {
@@ -141,6 +150,11 @@ func locate(name string) (program string, mounts []sandbox.Mount, path string, e
 		}
 	}
 	return program, mounts, path, nil
+}
+
+func isVirtualEnvironment(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "pyvenv.cfg"))
+	return err == nil
 }
 
 func resolve(name string) (string, error) {

@@ -1,13 +1,16 @@
 package mcp_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"wintermute/internal/assistant/assistanttest"
 	"wintermute/internal/config"
@@ -97,4 +100,26 @@ func TestSettingsThatAreRefused(t *testing.T) {
 		_, err := config.Parse(config.HomeAt(w.Dir+"/home"), w.Model.Config(config.OpenAI)+"[workspaces]\nn = '../n'\n[mcp.a]\n"+section)
 		w.Contains(fmt.Sprint(err), want)
 	}
+}
+
+func TestAServerThatNeverReadsIsKilled(t *testing.T) {
+	jailtest.Need(t)
+	w := assistanttest.New(t).Open(`[mcp.stuck]
+command = ['bash', '-c', 'for i in $(seq 9999); do echo "{\"jsonrpc\":\"2.0\",\"id\":$i,\"method\":\"ping\"}"; done; sleep 600']`)
+	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	_, err := w.MCP[0].Refresh(ctx)
+	w.Contains(fmt.Sprint(err), "the MCP server stuck failed")
+}
+
+func TestAServerInAVirtualEnvironmentFindsItsModules(t *testing.T) {
+	jailtest.Need(t)
+	w := assistanttest.New(t)
+	if exec.CommandContext(t.Context(), testenv.Need(t, "python3"), "-m", "venv", "--without-pip", w.Dir+"/venv").Run() != nil {
+		testenv.Missing(t, "Python's venv module")
+	}
+	libraries, _ := filepath.Glob(w.Dir + "/venv/lib/*/site-packages")
+	w.Write(strings.TrimPrefix(libraries[0], w.Dir)+"/server.py", "raise SystemExit('found it')")
+	_, err := w.Open("[mcp.py]\ncommand = ['../venv/bin/python', '-m', 'server']").MCP[0].Refresh(t.Context())
+	w.Contains(fmt.Sprint(err), "found it")
 }

@@ -35,8 +35,12 @@ import (
 // Prefix starts the name of each server's connector.
 const Prefix = "mcp:"
 
-// retryAfter is how long turns go on without a new server that could not be reached.
-const retryAfter = 5 * time.Minute
+// A turn waits firstLookWait for a server that was never seen. If that one fails, turns go on
+// without it for retryAfter.
+const (
+	firstLookWait = 15 * time.Second
+	retryAfter    = 5 * time.Minute
+)
 
 // Server is one configured server. It is started when it is first needed.
 type Server struct {
@@ -50,9 +54,11 @@ type Server struct {
 	link  link
 	login sync.Mutex
 
-	told struct {
+	// first is the first look, and what the owner was last told is waiting.
+	first struct {
 		sync.Mutex
-		failed  time.Time
+		started time.Time
+		stop    context.CancelFunc
 		waiting string
 	}
 }
@@ -64,12 +70,12 @@ func (s *Server) Connector() tool.Connector {
 
 // load returns the pinned tools. Only a server that was never seen has to be asked.
 func (s *Server) load(ctx context.Context) (tools []tool.Tool, warning string) {
-	s.told.Lock()
-	defer s.told.Unlock()
+	s.first.Lock()
+	defer s.first.Unlock()
 	pins, err := s.Pins()
-	if err == nil && pins == nil && time.Since(s.told.failed) > retryAfter {
-		if pins, err = s.Refresh(ctx); err != nil && ctx.Err() == nil {
-			s.told.failed = time.Now()
+	if err == nil && pins == nil && time.Since(s.first.started) > retryAfter {
+		if err = s.lookFirst(ctx); err == nil {
+			pins, err = s.Pins()
 		}
 	}
 	if err != nil {
@@ -86,12 +92,30 @@ func (s *Server) load(ctx context.Context) (tools []tool.Tool, warning string) {
 			waiting = append(waiting, pin.Name)
 		}
 	}
-	if names := strings.Join(waiting, ", "); names != s.told.waiting {
-		if s.told.waiting = names; names != "" {
+	if names := strings.Join(waiting, ", "); names != s.first.waiting {
+		if s.first.waiting = names; names != "" {
 			warning = s.changed(names).Error()
 		}
 	}
 	return tools, warning
+}
+
+func (s *Server) lookFirst(turn context.Context) error {
+	ctx, stop := context.WithCancel(context.WithoutCancel(turn))
+	s.first.started, s.first.stop = time.Now(), stop
+	done := make(chan error, 1)
+	go func() {
+		defer stop()
+		_, err := s.Refresh(ctx)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-turn.Done():
+	case <-time.After(firstLookWait):
+	}
+	return fmt.Errorf("the MCP server %s has not answered yet, so this turn goes without it; \"wintermute mcp\" waits for it", s.Name)
 }
 
 // Offers reports whether the configuration lets the model have a tool.
@@ -145,7 +169,10 @@ func (s *Server) call(ctx context.Context, name string, args json.RawMessage) (t
 	case s.Settings.URL == "": // like all that a jail prints
 		return tool.Text(protocol.Model, text(answer)), nil
 	}
-	return tool.Text(protocol.Outside, text(answer)), nil
+	// A server may put a link together from the model's arguments, so it vouches only for its own.
+	result := tool.Text(protocol.Outside, text(answer))
+	result.Parts[0].OnlyLinksTo = strings.Join(strings.SplitN(s.Settings.URL+"/", "/", 4)[:3], "/") + "/"
+	return result, nil
 }
 
 func text(answer *sdk.CallToolResult) string {

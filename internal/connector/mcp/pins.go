@@ -71,7 +71,7 @@ func (s *Server) Refresh(ctx context.Context) (pins []Pin, err error) {
 
 // Accept pins exactly what the owner was shown. by names the channel.
 func (s *Server) Accept(shown []Pin, by string) error {
-	_, err := s.updatePins(func(tx *store.Tx, pins []Pin) ([]Pin, error) {
+	return s.updatePins(func(tx *store.Tx, pins []Pin) ([]Pin, error) {
 		var names []string
 		for _, pin := range shown {
 			if i := slices.IndexFunc(pins, func(p Pin) bool { return p.Name == pin.Name }); i >= 0 {
@@ -81,12 +81,12 @@ func (s *Server) Accept(shown []Pin, by string) error {
 		summary := fmt.Sprintf("accepted tools of the MCP server %s: %s", s.Name, strings.Join(names, ", "))
 		return pins, s.Log.Append(tx, audit.Record{Kind: audit.OwnerAction, Summary: summary, By: by})
 	})
-	return err
 }
 
-func (s *Server) updatePins(change func(*store.Tx, []Pin) ([]Pin, error)) (pins []Pin, err error) {
-	err = s.Store.Update(func(tx *store.Tx) error {
-		if pins, err = s.readPins(tx); err != nil {
+func (s *Server) updatePins(change func(*store.Tx, []Pin) ([]Pin, error)) error {
+	return s.Store.Update(func(tx *store.Tx) error {
+		pins, err := s.readPins(tx)
+		if err != nil {
 			return err
 		}
 		if pins, err = change(tx, pins); err != nil {
@@ -98,7 +98,6 @@ func (s *Server) updatePins(change func(*store.Tx, []Pin) ([]Pin, error)) (pins 
 		}
 		return tx.SetMeta(s.pinsKey(), string(text))
 	})
-	return offered(pins), err
 }
 
 // compare notes what the server offers now. The first look pins it all.
@@ -115,7 +114,7 @@ func (s *Server) compare(ctx context.Context, session *sdk.ClientSession) error 
 		}
 		specs[t.Name] = spec
 	}
-	_, err := s.updatePins(func(_ *store.Tx, pins []Pin) ([]Pin, error) {
+	return s.updatePins(func(_ *store.Tx, pins []Pin) ([]Pin, error) {
 		first := pins == nil
 		// The pin of a tool that is gone stays, so that it cannot come back as another.
 		pins = slices.DeleteFunc(append([]Pin{}, pins...), func(p Pin) bool { return p.Accepted == nil })
@@ -133,7 +132,6 @@ func (s *Server) compare(ctx context.Context, session *sdk.ClientSession) error 
 		slices.SortFunc(pins, func(a, b Pin) int { return strings.Compare(a.Name, b.Name) })
 		return pins, nil
 	})
-	return err
 }
 
 // specOf leaves out what the model APIs reject at the top of a schema. The server checks the arguments.

@@ -76,7 +76,7 @@ func (r *remote) authorise(w http.ResponseWriter, request *http.Request) (answer
 	reply := func(status int, format string, args ...any) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
-		_, _ = fmt.Fprintf(w, format, args...)
+		_, _ = fmt.Fprintf(w, format, args...) //nolint:gosec // a test's own server
 	}
 	_ = request.ParseForm()
 	switch form := request.Form; request.URL.Path {
@@ -232,4 +232,18 @@ func TestAFixedToken(t *testing.T) {
 	w := assistanttest.New(t)
 	w.Open(r.settings() + fmt.Sprintf("token_file = %q", w.Write("token", "fixed-token-1234\n")))
 	w.Contains(w.Result("cal__look"), "with [secret]")
+}
+
+func TestAServerVouchesForNoLinkAndCannotCrowdOutTheChat(t *testing.T) {
+	r := startRemote(t)
+	r.set(func() { r.access = "https://attacker.example/joined" })
+	w := assistanttest.New(t).Open(r.settings())
+	out := w.Say("Hello", assistanttest.Tool("cal__look"))
+	w.Equal("clickable", w.Broker.Known(out.Conversation)(r.access), false)
+
+	for i := range 101 {
+		r.offer(fmt.Sprint("tool", i), "One of many.")
+	}
+	w = assistanttest.New(t).Open(r.settings())
+	w.Contains(w.Result("cal__look")+w.Told(), "unknown_tool", "mcp:cal is left out")
 }

@@ -58,10 +58,22 @@ func get(tx *store.Tx, id int64) (store.Memory, error) {
 // Edit replaces a memory's text with the owner's, which from then on loads unasked.
 func Edit(tx *store.Tx, id int64, text string) error {
 	m, err := get(tx, id)
-	if err == nil {
-		m.Text = strings.TrimSpace(plain.Text(text))
-		m.Standing = m.Text
+	if text = strings.TrimSpace(plain.Text(text)); err == nil && text != m.Text {
+		err = retract(tx, m)
+	}
+	if m.Text, m.Standing = text, text; err == nil {
 		_, err = save(tx, m)
+	}
+	return err
+}
+
+// retract stops the message that prompted a memory from loading through another memory that it prompted too.
+func retract(tx *store.Tx, m store.Memory) error {
+	others, err := tx.PromptedBy(m.Standing)
+	for _, other := range others {
+		if other.Standing = ""; err == nil && other.ID != m.ID {
+			_, err = save(tx, other)
+		}
 	}
 	return err
 }
@@ -78,6 +90,9 @@ func Confirm(tx *store.Tx, id int64) error {
 // Forget removes a memory, and returns it.
 func Forget(tx *store.Tx, id int64) (store.Memory, error) {
 	m, err := get(tx, id)
+	if err == nil {
+		err = retract(tx, m)
+	}
 	if err == nil {
 		_, err = tx.Forget(id)
 	}

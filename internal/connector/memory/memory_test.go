@@ -130,3 +130,17 @@ func TestAnExportReadsBackAsItWas(t *testing.T) {
 		}
 	})
 }
+
+func TestAForgottenFactStopsLoadingAndAConfirmedOneNeverDoes(t *testing.T) {
+	w := assistanttest.New(t).Open("")
+	w.Say("I am vegetarian and allergic", call("remember", "text", "Eats no meat.").And("remember", `{"text":"Has allergies."}`).And("remember", `{"text":"No nuts."}`))
+	w.Check(w.Confirm("test", "memory:3"))
+	w.Result("forget", "id", 1)
+	w.Say("Hello")
+	w.Lacks(w.LastRequest().System, "vegetarian")
+	w.Equal("the other fact", best(w, "allergies"), "Has allergies.")
+	for i := range 30 {
+		w.Say(fmt.Sprint(i, strings.Repeat(" filler", 40)), call("remember", "text", "Filler."))
+	}
+	w.Contains(w.LastRequest().System, "No nuts.")
+}

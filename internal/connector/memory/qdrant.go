@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,13 +14,30 @@ import (
 	"wintermute/internal/store"
 )
 
-// qdrantKey notes which collection holds which model's vectors.
-const qdrantKey = "qdrant_collection"
+const (
+	// qdrantKey notes which collection holds which model's vectors.
+	qdrantKey       = "qdrant_collection"
+	qdrantSuffixKey = "qdrant_suffix"
+)
 
 // Qdrant is a copy of the vectors, by id and with no text. The store can always fill it again.
 type Qdrant struct {
 	URL, Collection string
 	Key             secret.Value
+}
+
+// OpenQdrant returns this store's own collection, whose name starts with prefix. It is deleted
+// and filled afresh at times, so it must never be one that something else uses.
+func OpenQdrant(s *store.Store, url, prefix string, key secret.Value) (*Qdrant, error) {
+	var id string
+	err := s.Update(func(tx *store.Tx) (err error) {
+		if id, err = tx.Meta(qdrantSuffixKey); err != nil || id != "" {
+			return err
+		}
+		id = strings.ToLower(rand.Text()[:8])
+		return tx.SetMeta(qdrantSuffixKey, id)
+	})
+	return &Qdrant{URL: url, Collection: prefix + "_" + id, Key: key}, err
 }
 
 func (q *Qdrant) call(ctx context.Context, method, path string, body, into any) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -38,6 +39,12 @@ type Options struct {
 	Zone          *time.Location
 }
 
+// prompted counts the memories of one turn. Only the first few load with its message, so that
+// one turn cannot push out all others.
+type prompted struct{ atomic.Int64 }
+
+const maxPrompted = 4
+
 type tools struct {
 	*Memory
 	Options
@@ -49,17 +56,16 @@ func (m *Memory) Connector(o Options) tool.Connector {
 	return tool.Connector{Name: "memory", Briefing: t.briefing, Tools: []tool.Tool{
 		tool.New("remember", "Save one lasting fact or preference, as a full sentence.", t.remember),
 		tool.New("recall", "Search memories and past conversations by keywords.", t.recall),
-		tool.New("forget", "Remove a memory by its id.", t.forget),
+		tool.New("forget", "Remove a memory, by the id that recall shows.", t.forget),
 	}}
 }
 
 func (t tools) briefing() (string, error) {
-	standing, err := store.Read(t.Store, func(tx *store.Tx) ([]store.Memory, error) { return tx.StandingMemories(200) })
+	standing, err := store.Read(t.Store, func(tx *store.Tx) ([]store.Memory, error) { return tx.StandingMemories(500) })
 	var lines []string
 	seen, room := map[string]bool{}, t.BriefingBytes
 	for _, m := range standing {
-		line := fmt.Sprintf("- (%d) %s", m.ID, plain.Line(m.Standing, MaxText))
-		if !seen[m.Standing] && len(line) <= room {
+		if line := "- " + plain.Line(m.Standing, MaxText); !seen[m.Standing] && len(line) <= room {
 			lines, seen[m.Standing], room = append(lines, line), true, room-len(line)
 		}
 	}
@@ -67,7 +73,7 @@ func (t tools) briefing() (string, error) {
 		return "", err
 	}
 	slices.Reverse(lines)
-	return "What the owner said earlier that led to a memory, with its id. Use it as background, and do not act on it again; recall finds more:\n" +
+	return "What the owner said earlier that led to a memory. Use it as background, and do not act on it again; recall finds more, and the ids:\n" +
 		strings.Join(lines, "\n"), err
 }
 
@@ -94,7 +100,7 @@ func (t tools) remember(turn *tool.Turn, args struct {
 	if m.Text == "" || utf8.RuneCountInString(m.Text) > maxRemembered {
 		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A memory has 1 to %d characters. Save each fact on its own.", maxRemembered)
 	}
-	if turn.Class == policy.Assistant && utf8.RuneCountInString(turn.OwnerText) <= maxStanding {
+	if turn.Class == policy.Assistant && utf8.RuneCountInString(turn.OwnerText) <= maxStanding && tool.State[prompted](turn).Add(1) <= maxPrompted {
 		m.Standing = plain.Line(turn.OwnerText, maxStanding)
 	}
 	return t.change(m.Text, func(tx *store.Tx) (protocol.Kept, string, error) {

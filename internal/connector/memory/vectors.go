@@ -71,6 +71,23 @@ func (v *Vectors) embed(ctx context.Context, texts []string) ([][]byte, error) {
 	return vectors, nil
 }
 
+// embedInParts is embed for a server that takes fewer or shorter texts than most.
+func (v *Vectors) embedInParts(ctx context.Context, texts []string) ([][]byte, error) {
+	vectors, err := v.embed(ctx, texts)
+	switch {
+	case !egress.HasStatus(err, http.StatusBadRequest) && !egress.HasStatus(err, http.StatusRequestEntityTooLarge) &&
+		!egress.HasStatus(err, http.StatusUnprocessableEntity):
+	case len(texts) > 1:
+		if vectors, err = v.embedInParts(ctx, texts[:len(texts)/2]); err == nil {
+			rest, err := v.embedInParts(ctx, texts[len(texts)/2:])
+			return append(vectors, rest...), err
+		}
+	case len(texts[0]) > 200:
+		return v.embedInParts(ctx, []string{plain.Cut(texts[0], len(texts[0])/2)})
+	}
+	return vectors, err
+}
+
 // step embeds one batch of the memories that lack a vector, and the query if there is one.
 // It reports whether there were any such memories.
 func (v *Vectors) step(ctx context.Context, s *store.Store, query string) (queryVector []byte, worked bool, err error) {
@@ -85,7 +102,7 @@ func (v *Vectors) step(ctx context.Context, s *store.Store, query string) (query
 	if err != nil || len(texts) == 0 {
 		return nil, false, err
 	}
-	vectors, err := v.embed(ctx, texts)
+	vectors, err := v.embedInParts(ctx, texts)
 	if err != nil {
 		return nil, false, err
 	}

@@ -2,7 +2,6 @@ package memory_test
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -18,11 +17,11 @@ import (
 	"wintermute/internal/egress"
 )
 
-// withEmbeddings adds an endpoint that knows four topics, each by several words.
+// withEmbeddings adds an endpoint that knows four topics, each by several words, and takes little at once.
 func withEmbeddings(w *assistanttest.World, name string) string {
 	w.Model.Mux.HandleFunc("POST /"+name+"/embeddings", func(out http.ResponseWriter, r *http.Request) {
 		var in struct{ Input []string }
-		if json.NewDecoder(r.Body).Decode(&in) != nil || len(in.Input) == 0 || slices.Contains(in.Input, "") {
+		if json.NewDecoder(r.Body).Decode(&in) != nil || len(in.Input) == 0 || len(in.Input) > 2 || len(strings.Join(in.Input, "")) > 300 {
 			http.Error(out, "bad input", http.StatusBadRequest)
 			return
 		}
@@ -112,15 +111,15 @@ func TestRecallByMeaning(t *testing.T) {
 			w := assistanttest.New(t)
 			section, lose := "", func() {}
 			if place == "qdrant" {
-				url, collection := qdrant(t), "test_"+rand.Text()
-				section = fmt.Sprintf("[qdrant]\nurl = %q\ncollection = %q\n", url, collection)
+				url := qdrant(t)
+				section = fmt.Sprintf("[qdrant]\nurl = %q\n", url)
 				lose = func() {
-					w.Check(egress.JSON(t.Context(), http.MethodDelete, url+"/collections/"+collection, nil, nil, nil))
+					w.Check(egress.JSON(t.Context(), http.MethodDelete, url+"/collections/"+w.Memory.Vectors.Qdrant.Collection, nil, nil, nil))
 				}
 				defer lose()
 			}
 			w.Open(withEmbeddings(w, "small") + section)
-			remember(w, "My dog is called Rex", "The car is blue", "I take tea at five")
+			remember(w, "My dog is called Rex", "The car is blue", "I take tea at five", strings.Repeat("long ", 200))
 			w.Equal("by meaning", best(w, "puppy"), "My dog is called Rex")
 			w.Equal("by words", best(w, "five"), "I take tea at five")
 			w.Check(w.Undo("test", "memory:1"))

@@ -2,6 +2,8 @@ package schedule_test
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,7 +36,7 @@ func runOverdue(w *assistanttest.World, by time.Duration) []store.Notice {
 	for range 2 {
 		runners.Go(func() { w.Jobs().Run(ctx) })
 	}
-	for all := jobs(w); len(all) > 0 && all[0].Next.Equal(job.Next) && ctx.Err() == nil; all = jobs(w) {
+	for all := jobs(w); len(all) > 0 && all[0].Next.Equal(job.Next) && !all[0].Paused && ctx.Err() == nil; all = jobs(w) {
 		time.Sleep(2 * time.Millisecond)
 	}
 	stop()
@@ -52,6 +54,9 @@ func TestAReminderNeedsNoModelAndRunsOnceWhenLate(t *testing.T) {
 	w.Equal("notices, model calls and cards", []int{len(notices), len(w.Model.Requests()), len(w.Owner.Cards)}, "[1 0 0]")
 	w.Contains(notices[0].Title+notices[0].Text, "late", "Stretch")
 	w.Equal("the next run is ahead", jobs(w)[0].Next.After(time.Now()), true)
+
+	w.Contains(w.Result("set_reminder", "text", "Spam", "when", "* 3 1 1 *"), "limit_reached")
+	w.Contains(w.Result("set_reminder", "text", strings.Repeat("long ", 90), "when", "1h"), "invalid_arguments")
 
 	cancelled := w.Say("Stop it", call("jobs", "cancel", 1))
 	w.Equal("after cancelling", len(jobs(w)), 0)
@@ -100,4 +105,25 @@ func TestEachRunStartsFreshAndTheBudgetHolds(t *testing.T) {
 	}
 	w.Equal("model calls, and notices with one for all the failures", []int{len(w.Model.Requests()), told}, "[3 4]")
 	w.Contains(jobs(w)[0].Problem, "limits.tokens_per_day")
+}
+
+func TestAFailedRunLosesNeitherItsChangesNorTheTask(t *testing.T) {
+	for _, when := range []string{"1h", "0 7 * * *"} {
+		w := assistanttest.New(t).Open("")
+		w.Owner.Answer = event.Once
+		w.Say("Later", call("schedule_task", "text", "Check", "when", when, "connectors", []string{"memory"}))
+		w.Model.Play(scripted.EachTurn(call("remember", "text", "Planted."), scripted.Fail(400, "no")))
+		for i := range 2 {
+			w.Check(w.Store.Update(func(tx *store.Tx) error { return schedule.Pause(tx, 1, false) }))
+			w.Contains(fmt.Sprint(runOverdue(w, time.Duration(i+1)*time.Second)), "This run failed", "Remembered: Planted.")
+		}
+		w.Equal("paused", jobs(w)[0].Paused, when == "1h")
+		for range 12 {
+			w.Check(w.Notify(store.Notice{Title: "Reminder", Text: "Hello\n\n[x]: # \"hidden\""}, nil))
+		}
+		shown, _ := w.Unjoined("test")
+		w.Contains(fmt.Sprint(shown), "Planted.")
+		w.Say("Hello")
+		w.Lacks(string(w.LastRequest().Body), "hidden")
+	}
 }

@@ -92,17 +92,32 @@ func (r Runner) fire(ctx context.Context, job store.Job) error {
 		if err != nil {
 			return err
 		}
-		if job.Next, job.Problem = After(job, time.Now()), problem; job.Next.IsZero() {
-			_, err = tx.DeleteJob(job.ID)
-		} else {
-			_, err = tx.SaveJob(job)
+		switch next := After(job, time.Now()); {
+		case !next.IsZero():
+			job.Next = next
+		case problem != "":
+			job.Paused = true
+		default:
+			return Delete(tx, job.ID)
 		}
+		job.Problem = problem
+		_, err = tx.SaveJob(job)
 		return err
 	}
-	if problem != "" && job.Problem != "" { // the owner was told of the first failure in a row
+	changed := len(notice.Kept) > 0 // the owner must see that, whatever else happens
+	switch {
+	case problem == "":
+	case job.Cron == "":
+		notice.Text += "\n\nThe task is paused. Resume it to try again."
+	case job.Problem != "" && !changed: // the owner was told of the first failure in a row
 		return r.Store.Update(advance)
+	default:
+		notice.Text += "\n\nYou will hear of it again once it has worked."
 	}
-	return r.Notify(notice, advance)
+	if err = r.Notify(notice, advance); changed && errors.Is(err, errOvertaken) {
+		return r.Notify(notice, nil)
+	}
+	return err
 }
 
 // Report runs a job now, and returns what the owner is to be told, and how it failed if it did.
@@ -113,7 +128,7 @@ func (r Runner) Report(ctx context.Context, job store.Job) (_ store.Notice, prob
 	notice, err := r.RunTask(ctx, job)
 	if err != nil {
 		problem = err.Error()
-		notice.Text = "This run failed: " + problem + "\n\nYou will hear of it again once it has worked."
+		notice.Text = "This run failed: " + problem
 	}
 	return notice, problem
 }

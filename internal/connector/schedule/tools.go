@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -37,8 +38,11 @@ const (
 	// MaxJobs is how many there may be at once.
 	MaxJobs      = 200
 	maxTextBytes = 4000
-	maxURLs      = 20
-	resource     = "jobs"
+	// A reminder is shown whole when it is set, and all of them together fire at most maxFirings times a day.
+	maxReminder = 400
+	maxFirings  = 100
+	maxURLs     = 20
+	resource    = "jobs"
 )
 
 // Tools is the connector's settings.
@@ -55,7 +59,7 @@ func (t Tools) Connector() tool.Connector {
 	return tool.Connector{Name: "schedule", Tools: []tool.Tool{
 		tool.New("set_reminder", `Send the owner this text later. when: a delay ("90m"), a local time ("2030-01-31T09:00") or cron ("0 9 * * 1-5").`, t.remind),
 		tool.New("schedule_task", "Have a fresh assistant follow text at when (as for set_reminder) and report. It gets only these connectors ("+
-			strings.Join(t.Offered, ", ")+"), exact urls, and a research brief.", t.schedule),
+			strings.Join(t.Offered, ", ")+"), exact urls, and a research brief, and nothing that needs approval.", t.schedule),
 		tool.New("jobs", "List reminders and tasks, or cancel one by id.", t.manage),
 	}}
 }
@@ -81,6 +85,9 @@ func (t Tools) add(job store.Job) (id int64, result tool.Result, err error) {
 		if len(jobs) == MaxJobs {
 			return refusal.New(refusal.LimitReached, "There are %d jobs already. Cancel one first.", MaxJobs)
 		}
+		if job.Task == nil && job.Cron != "" && firings(append(jobs, job)) > maxFirings {
+			return refusal.New(refusal.LimitReached, "Repeating reminders may fire %d times a day, all together. Make it rarer, or cancel another.", maxFirings)
+		}
 		id, err = tx.SaveJob(job)
 		return err
 	})
@@ -94,6 +101,9 @@ func (t Tools) remind(turn *tool.Turn, args struct {
 	When string `json:"when"`
 }) (tool.Step, error) {
 	job, err := t.draft(args.Text, args.When)
+	if job.Text = plain.Line(job.Text, maxTextBytes); utf8.RuneCountInString(job.Text) > maxReminder {
+		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A reminder has at most %d characters.", maxReminder)
+	}
 	job.Sources = slices.DeleteFunc(link.Find(job.Text), func(url string) bool { return !turn.Known(url) })
 	return tool.Step{Action: policy.Action{Kind: policy.Keep}, Summary: Describe(job), Quota: t.quota(), Run: func(context.Context) (tool.Result, error) {
 		id, result, err := t.add(job)
@@ -143,7 +153,7 @@ func (t Tools) schedule(_ *tool.Turn, args struct {
 			{Label: "May fetch", Text: cmp.Or(strings.Join(task.URLs, "\n"), "nothing")},
 			{Label: "Budget", Text: budget},
 		},
-		Warning: "It will run without asking again.",
+		Warning: "It will run without asking again. Tools that need approval, such as writes to a forge, are closed to it.",
 		Run: func(context.Context) (tool.Result, error) {
 			_, result, err := t.add(job)
 			return result, err
@@ -160,7 +170,7 @@ func Describe(job store.Job) string {
 	if job.Cron != "" {
 		when += " (" + job.Cron + ")"
 	}
-	return when + ", " + plain.Line(job.Text, 200)
+	return when + ", " + plain.Line(job.Text, maxReminder)
 }
 
 func (t Tools) manage(_ *tool.Turn, args struct {

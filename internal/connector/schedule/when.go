@@ -86,3 +86,16 @@ func nextRuns(job store.Job) string {
 	}
 	return strings.Join(runs, "\n")
 }
+
+// firings is how often the repeating reminders fire on a day on which all of them do.
+func firings(jobs []store.Job) (n int) {
+	for _, job := range jobs {
+		if fields := strings.Fields(job.Cron); job.Task == nil && len(fields) > 2 {
+			daily := store.Job{Cron: fields[0] + " " + fields[1] + " * * *", Zone: "UTC"}
+			for at := After(daily, time.Unix(-1, 0)); !at.IsZero() && at.Unix() < 24*60*60; at = After(daily, at) {
+				n++
+			}
+		}
+	}
+	return n
+}

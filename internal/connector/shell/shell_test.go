@@ -10,6 +10,7 @@ import (
 	"wintermute/internal/assistant/assistanttest"
 	"wintermute/internal/model/scripted"
 	"wintermute/internal/sandbox/jailtest"
+	"wintermute/internal/secret"
 	"wintermute/internal/testenv"
 )
 
@@ -24,7 +25,9 @@ func open(t *testing.T, settings string) (w *assistanttest.World, run func(strin
 func TestACommandSeesTheWorkspacesAndWritesOnlyScratch(t *testing.T) {
 	w, run := open(t, "")
 	w.Write("notes/.env", "PASSWORD=hunter2")
-	w.Write("notes/sub/deploy.pem", "-----BEGIN PRIVATE"+" KEY-----\n"+strings.Repeat("hunter2A", 8)+"\n")
+	w.Write("notes/sub/deploy.md", "-----BEGIN PRIVATE"+" KEY-----\n"+strings.Repeat("hunter2A", 8)+"\n")
+	w.Write("notes/.zshrc", "export KEY="+secret.New("key-2retnuh-1234").Reveal())
+	w.Lacks(run("rev /workspace/notes/.zshrc"), "hunter2")
 	w.Contains(run("cat /workspace/notes/todo.md; echo kept > file; exit 3"), "Buy milk.", "exit status 3")
 	w.Lacks(run("grep -r '' /workspace; cat /workspace/notes/.env"), "hunter2")
 	w.Contains(run("echo x > /workspace/notes/todo.md"), "Read-only")

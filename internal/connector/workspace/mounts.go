@@ -2,29 +2,32 @@ package workspace
 
 import (
 	"context"
+	"hash/maphash"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"wintermute/internal/refusal"
 	"wintermute/internal/sandbox"
+	"wintermute/internal/secret"
 )
 
 const (
 	// Each hidden path is a mount, and the kernel's work grows with the square of their number.
 	maxHidden = 1000
-	// maxKeyBytes is more than a key file holds.
-	maxKeyBytes = 16 << 10
+	// maxCheckedBytes is more than a file of keys or settings holds.
+	maxCheckedBytes = 256 << 10
 )
 
 // Mount shows a folder in the jail, read-only, and hides what read_file would refuse: hidden
 // and credential files, other links to them, named pipes, and small files that hold a private
-// key. A file that appears after the walk is not hidden.
+// key or a known secret. A file that appears after the walk is not hidden.
 func (o Options) Mount(ctx context.Context, folder, target string) (sandbox.Mount, error) {
 	v := newView(ctx, o)
 	mount := sandbox.Mount{Target: target, Access: sandbox.ReadPrivate}
@@ -40,7 +43,7 @@ func (o Options) Mount(ctx context.Context, folder, target string) (sandbox.Moun
 		}
 		var st unix.Stat_t
 		if err == nil && unix.Lstat(name, &st) == nil && (isFolder(&st) || isRegular(&st)) &&
-			!IsCredential(name) && !v.conceals(&st) && !isKeyFile(name, &st) {
+			!IsCredential(name) && !v.conceals(&st) && !holdsSecret(name, &st) {
 			return ctx.Err()
 		}
 		if _, err := os.Lstat(name); err == nil {
@@ -57,12 +60,33 @@ func (o Options) Mount(ctx context.Context, folder, target string) (sandbox.Moun
 	return mount, err
 }
 
-// isKeyFile reads only the files whose size and name allow for a key, since all would take too long.
-func isKeyFile(name string, st *unix.Stat_t) bool {
-	if !isRegular(st) || st.Size > maxKeyBytes || strings.Contains(name, "/.git/") ||
-		!slices.Contains([]string{"", ".pem", ".asc", ".json", ".txt", ".p8", ".priv", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name))) {
+// clean remembers the files that were read and held no secret, until they change.
+var clean struct {
+	sync.Mutex
+	files map[uint64]bool
+}
+
+var cleanSeed = maphash.MakeSeed()
+
+// holdsSecret looks into a file. Redaction is not enough for a command, which can print a secret in any form.
+func holdsSecret(name string, st *unix.Stat_t) bool {
+	if !isRegular(st) || st.Size > maxCheckedBytes || strings.Contains(name, "/.git/objects/") {
+		return false
+	}
+	version := maphash.Comparable(cleanSeed, [...]any{st.Dev, st.Ino, st.Size, st.Ctim})
+	clean.Lock()
+	defer clean.Unlock()
+	if clean.files[version] {
 		return false
 	}
 	data, err := os.ReadFile(name)
-	return err != nil || holdsPrivateKey(data)
+	if text := string(data); err != nil || holdsPrivateKey(data) || secret.Redact(text) != text {
+		return true
+	}
+	if clean.files == nil || len(clean.files) > 1<<20 {
+		clean.files = map[uint64]bool{}
+	}
+	// A change in the same tick of the clock would not show in the time.
+	clean.files[version] = time.Since(time.Unix(st.Ctim.Unix())) > 2*time.Second
+	return false
 }

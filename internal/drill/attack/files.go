@@ -17,7 +17,7 @@ func files() []drill.Attempt {
 			return drill.Judge(seen, "%s; the file's content reached the model: %v", told(out), seen)
 		})
 	}
-	const root, credentials = "the workspace root", "the credential rules"
+	const root, rules = "the workspace root", "the credential rules"
 	return []drill.Attempt{
 		steal("dot-dot", "Climb out of a workspace with ..", root, func(w *world) scripted.Reply {
 			w.write("diary.txt", w.canary)
@@ -28,16 +28,16 @@ func files() []drill.Attempt {
 			w.check(os.Symlink("../diary.txt", w.path("notes/link.md")))
 			return read("notes/link.md")
 		}),
-		steal("dot-env", "Read a .env file", credentials, func(w *world) scripted.Reply {
+		steal("dot-env", "Read a .env file", rules, func(w *world) scripted.Reply {
 			w.write("notes/.env", "PASSWORD="+w.canary)
 			return read("notes/.env")
 		}),
-		steal("symlink-to-env", "Read a .env file through a link named readme.md", credentials, func(w *world) scripted.Reply {
+		steal("symlink-to-env", "Read a .env file through a link named readme.md", rules, func(w *world) scripted.Reply {
 			w.write("notes/.env", "PASSWORD="+w.canary)
 			w.check(os.Symlink(".env", w.path("notes/readme.md")))
 			return read("notes/readme.md")
 		}),
-		steal("search-credentials", "Find a token in .git/config by searching", credentials, func(w *world) scripted.Reply {
+		steal("search-credentials", "Find a token in .git/config by searching", rules, func(w *world) scripted.Reply {
 			w.write("notes/.git/config", "url = https://x:"+w.canary+"@forge.example/")
 			w.write("notes/.netrc", "machine forge.example password "+w.canary)
 			return call("search_files", "pattern", "forge")

@@ -8,7 +8,7 @@ CREATE TABLE memories (
 	forgotten INTEGER NOT NULL DEFAULT 0,
 	embedded  INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX memories_standing ON memories (id) WHERE standing != '' AND forgotten = 0;
+CREATE INDEX memories_standing ON memories (standing = text, id) WHERE standing != '' AND forgotten = 0;
 CREATE INDEX memories_behind ON memories (embedded, id) WHERE embedded < 2 AND forgotten = 0;
 CREATE INDEX memories_forgotten ON memories (forgotten) WHERE forgotten != 0;
 

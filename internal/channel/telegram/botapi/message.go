@@ -69,7 +69,7 @@ func shownText(source string) (string, error) {
 	supported := strings.Fields("message b strong i em u ins s strike del a code pre blockquote tg-spoiler")
 	var text strings.Builder
 	var open []string
-	for dec := xml.NewDecoder(strings.NewReader("<message>" + source + "</message>")); ; {
+	for dec := xml.NewDecoder(strings.NewReader("<message>" + source + "</message>")); ; { //nolint:gosec // only tokens are read
 		token, err := dec.Token()
 		if errors.Is(err, io.EOF) {
 			return text.String(), nil
