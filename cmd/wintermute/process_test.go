@@ -57,13 +57,12 @@ func (h *home) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (h *home) run(want string, args ...string) string {
+func (h *home) run(want string, args ...string) {
 	h.Helper()
 	out, err := h.command(args...).CombinedOutput()
 	if err != nil || !strings.Contains(string(out), want) {
 		h.Errorf("%q: %v, and %q is not in:\n%s", args, err, want, out)
 	}
-	return string(out)
 }
 
 func TestProcessesShareAHome(t *testing.T) {
