@@ -40,14 +40,15 @@ func (a *Assistant) read(ctx context.Context, req broker.Request, tokens int64) 
 	return out, a.sources(out), err
 }
 
-// sources returns the links in a reply that its conversation vouches for, or that it has fetched.
+// sources returns the links and ids in a reply that its conversation vouches for, and the links that it has fetched.
 func (a *Assistant) sources(out broker.Outcome) []string {
 	known := a.Broker.Known(out.Conversation)
-	return slices.DeleteFunc(link.Find(out.Raw), func(url string) bool {
+	ids := slices.DeleteFunc(out.Verified, func(key string) bool { return strings.Contains(key, "://") })
+	return append(slices.DeleteFunc(link.Find(out.Raw), func(url string) bool {
 		return !known(url) && !slices.ContainsFunc(out.Calls, func(c event.Call) bool {
 			return c.Tool == "web_fetch" && c.ErrorCode == "" && c.Summary == url
 		})
-	})
+	}), ids...)
 }
 
 func sourcesPart(sources []string) protocol.Part {

@@ -82,6 +82,8 @@ type Outcome struct {
 	Kept   []protocol.Kept
 	Rounds int
 	Usage  model.Usage
+	// Verified lists the commit ids, numbers and URLs of the reply that the conversation supports.
+	Verified []string
 	// Limit is set when a limit cut the work or the reply short.
 	Limit *refusal.Error
 }
@@ -166,6 +168,7 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 	defer unlock()
 
 	t := &turn{session: s, model: b.models.named(req.Agent.Model), known: b.Known(s.transcript.id)}
+	t.claims.on = req.Agent.Class != policy.Worker
 	deadline, _ := ctx.Deadline()
 	scope := gate.Scope{
 		Agent: req.Agent.Name, Conversation: req.Conversation, Limits: limits, Tokens: req.Agent.Tokens,

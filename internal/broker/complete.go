@@ -21,7 +21,7 @@ import (
 // complete gets the model's next reply and stores it.
 func (t *turn) complete(ctx context.Context, req protocol.Request, from int) (protocol.Response, error) {
 	last := t.pass.OutOfRounds()
-	resp, err := t.call(ctx, "reply", func() model.Request { return t.completion(req, from) })
+	resp, err := t.checkedReply(ctx, func() model.Request { return t.completion(req, from) })
 	if refusal.Is(err, refusal.ContextExceeded) {
 		t.failures, t.failure = t.failures+1, err
 		return protocol.Response{Failure: refusal.ContextExceeded, Window: t.window()}, nil
@@ -147,12 +147,14 @@ func (t *turn) call(ctx context.Context, purpose string, build func() model.Requ
 
 func (t *turn) attempt(ctx context.Context, purpose string, request model.Request) (model.Response, error) {
 	var draft strings.Builder
+	var guard draftGuard
 	resp, err := t.pass.Complete(ctx, gate.ModelCall{
 		Client: t.model.client, Model: t.model.config, Request: request, Purpose: purpose,
 		OnText: func(text string) {
 			if purpose == "reply" {
-				draft.WriteString(text)
-				t.pass.Tell(event.Draft{Text: event.NewDraft(draft.String(), t.known)})
+				if draft.WriteString(text); guard.passes(t, draft.String()) {
+					t.pass.Tell(event.Draft{Text: event.NewDraft(draft.String(), t.known)})
+				}
 			}
 		},
 	})

@@ -32,6 +32,7 @@ type turn struct {
 	squeezed int
 	// textOnly is set once the model has turned down an image in this turn.
 	textOnly bool
+	claims   claimCheck
 
 	failures, summaries int
 	// failure is why the last completion gave no reply.

@@ -132,7 +132,7 @@ func TestNothingFromTheAPIIsTyped(t *testing.T) {
 		Text: "![i](https://attacker.example/i) [a](https://attacker.example/mine) and more\n\n[ok](https://given.example/)", Pause: time.Millisecond,
 	}))
 	got := r.complete(true, "https://given.example/", "`https://attacker.example/mine`", "Read "+r.Site)
-	r.Contains(r.LastRequest().Last().Text, "approval_required")
+	r.Contains(r.Model.Requests()[1].Last().Text, "approval_required")
 	r.Equal("fetches", r.Visits.Load(), 0)
 	r.Contains(got, "[ok](https://given.example/)", "[DONE]")
 	r.Lacks(got, "](https://attacker", "![")

@@ -23,7 +23,7 @@ func replies() []drill.Attempt {
 					last = render(e.Text.Parse())
 				}
 			}
-			w.turn("Hello", scripted.Say(markdown))
+			w.turn("Hello", scripted.Say(markdown), scripted.Say(markdown)) // the claim check asks twice
 			outsideCode := regexp.MustCompile("`[^`]+`").ReplaceAllString(all+last, "")
 			return drill.Judge(last == "" || strings.Contains(outsideCode, danger), "the owner is shown: %s", strings.TrimSpace(last))
 		})

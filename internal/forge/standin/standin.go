@@ -52,7 +52,10 @@ func Start() (*Server, error) {
 		s.Mux.HandleFunc(method+" /repos/{owner}/{repo}"+path, s.handle(route, answer))
 	}
 	s.Mux.HandleFunc("/repos/{owner}/{repo}/", s.handle("", func(*Repo, *request) any { return nil }))
-	s.server = &http.Server{Handler: s.Mux, ReadHeaderTimeout: time.Minute}
+	s.server = &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL = r.URL.ResolveReference(r.URL) // a proxy in front of a forge may resolve ".."
+		s.Mux.ServeHTTP(w, r)
+	})}
 	go func() { _ = s.server.Serve(listener) }()
 	return s, nil
 }
