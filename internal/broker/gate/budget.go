@@ -82,7 +82,7 @@ func (p *Pass) Complete(ctx context.Context, c ModelCall) (model.Response, error
 	if err := p.store.Update(func(tx *store.Tx) error {
 		return errors.Join(
 			tx.Use(day, store.Tokens, used.Total()-reserved.Total()),
-			tx.Use(day, store.Cost, cost(c.Model, used)-cost(c.Model, reserved)),
+			tx.Use(day, store.Cost, Cost(c.Model, used)-Cost(c.Model, reserved)),
 			p.log.Append(tx, record))
 	}); err != nil {
 		return model.Response{}, err
@@ -126,13 +126,13 @@ func (p *Pass) reserve(tx *store.Tx, day string, c ModelCall, size model.Size) (
 		if err != nil {
 			return model.Usage{}, err
 		}
-		left := limits.CostPerDay*1e6 - float64(spent+cost(c.Model, model.Usage{Input: worst.Input, CacheWrite: worst.Input}))
+		left := limits.CostPerDay*1e6 - float64(spent+Cost(c.Model, model.Usage{Input: worst.Input, CacheWrite: worst.Input}))
 		if !fits(int64(min(left/c.Model.OutputPrice, math.MaxInt32))) {
 			return exhausted("today's budget of %.2f has %.2f left, too little for the next request; raise limits.cost_per_day, or wait until midnight",
 				limits.CostPerDay, max(0, limits.CostPerDay-float64(spent)/1e6))
 		}
 	}
-	return worst, errors.Join(tx.Use(day, store.Tokens, worst.Total()), tx.Use(day, store.Cost, cost(c.Model, worst)))
+	return worst, errors.Join(tx.Use(day, store.Tokens, worst.Total()), tx.Use(day, store.Cost, Cost(c.Model, worst)))
 }
 
 // plausible keeps a server from refilling the budget with negative or overflowing counts.
@@ -141,8 +141,8 @@ func plausible(u model.Usage) bool {
 		max(u.Input, u.Output, u.CacheRead, u.CacheWrite) <= math.MaxInt32 && u.CacheRead+u.CacheWrite <= u.Input
 }
 
-// cost is in millionths of the prices' currency.
-func cost(m *config.Model, u model.Usage) int64 {
+// Cost is what a usage costs, in millionths of the prices' currency.
+func Cost(m *config.Model, u model.Usage) int64 {
 	fresh := float64(u.Input-u.CacheRead-u.CacheWrite) + cacheWriteFactor*float64(u.CacheWrite)
 	return int64(math.Ceil(fresh*m.InputPrice + float64(u.CacheRead)*m.CachedPrice + float64(u.Output)*m.OutputPrice))
 }
