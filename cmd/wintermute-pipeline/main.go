@@ -18,9 +18,11 @@ func main() {
 	runIfChild()
 	root := &cobra.Command{
 		Use:   "wintermute-pipeline",
-		Short: "Review code behind a gate whose security veto nobody can lift",
+		Short: "Take tasks to reviewed branches, behind a security veto that nobody can lift",
 	}
-	root.AddCommand(reviewCommand(), cli.AuditCommand(storePath))
+	root.AddCommand(runCommand(), reviewCommand(), workerCommand(), listCommand(), statusCommand(), reportCommand(), fetchCommand())
+	root.AddCommand(decisionCommands()...)
+	root.AddCommand(verifyCommand(), manifestCommand(), keyCommand(), cli.AuditCommand(storePath))
 	os.Exit(cli.Run(root))
 }
 

@@ -93,21 +93,21 @@ func (f reviewFlags) run(cmd *cobra.Command) error {
 	}
 	var report *review.Report
 	err = cli.WithLog(storePath, func(s *store.Store, log *audit.Log) (err error) {
-		options := review.Options{Cache: cache, Progress: review.ShowProgress(os.Stderr)}
+		options := review.Options{Cache: cache, Progress: review.NewProgress(os.Stderr).Step}
 		if settings != nil {
 			// A model that cannot be used, say for want of its key, is noted like one that fails.
 			b, unusable := broker.New(broker.Options{Config: settings, Store: s, Log: log})
 			options.Reader = func(context.Context, string, *project.Change, string) ([]scan.Finding, error) { return nil, unusable }
 			if unusable == nil {
 				defer b.Close()
-				options.Reader = review.ModelReader(b)
+				options.Reader = review.ModelReader(b.Turn)
 			}
 		}
 		if report, err = review.Run(ctx, change, options); err != nil {
 			return err
 		}
 		if f.waive != "" {
-			report.Waive(waivedBy(ctx, repo), f.waive)
+			report.Waive(person(ctx, repo), f.waive)
 		}
 		return log.Write(report.Records()...)
 	})
@@ -150,8 +150,8 @@ func optionalConfig() (*config.Config, error) {
 	return settings, err
 }
 
-// waivedBy names the person at the keyboard, or the one who started a GitHub workflow.
-func waivedBy(ctx context.Context, repo git.Repo) string {
+// person names the person at the keyboard, or the one who started a GitHub workflow.
+func person(ctx context.Context, repo git.Repo) string {
 	return cmp.Or(os.Getenv("GITHUB_ACTOR"), repo.User(ctx), os.Getenv("USER"), fmt.Sprint("uid ", os.Getuid()))
 }
 

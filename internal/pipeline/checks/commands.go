@@ -111,7 +111,7 @@ fi`
 func (r *runner) test(ctx context.Context) {
 	var commands []command
 	if script := r.Change.Policy.Argus.Test; script != "" {
-		r.warmGo(ctx, strings.Contains(script, "-race"))
+		WarmGo(ctx, r.Kit, r.Checkout, r.stack.GoModules, strings.Contains(script, "-race"))
 		commands = []command{r.configured(script)}
 	} else {
 		r.goTests(ctx)

@@ -178,8 +178,10 @@ func (r *runner) warm(ctx context.Context, module string, args ...string) {
 	_, _, _ = r.build(ctx, module, append([]string{"go", "list", "-e", "-export", "-deps", "-test", "-f", `{{""}}`}, args...)...)
 }
 
-func (r *runner) warmGo(ctx context.Context, race bool) {
-	for _, module := range r.stack.GoModules {
+// WarmGo compiles a checkout's modules into the shared cache, for a command that is about to need them.
+func WarmGo(ctx context.Context, kit *toolchain.Kit, checkout string, modules []string, race bool) {
+	r := &runner{Job: Job{Kit: kit, Checkout: checkout}}
+	for _, module := range modules {
 		r.warm(ctx, module, fmt.Sprint("-race=", race), "./...")
 	}
 }

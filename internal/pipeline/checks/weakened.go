@@ -12,10 +12,11 @@ import (
 	"wintermute/internal/pipeline/scan"
 )
 
-const waiveIt = ", or waive this with --waive and the reason."
+// WaiveIt ends the fix of an objection. It is for a person, not for an agent.
+const WaiveIt = ", or waive this with --waive and the reason."
 
 func objection(rule, file string, line int, message, fix string) scan.Finding {
-	return scan.Finding{Tool: "argus", Rule: rule, Severity: scan.Medium, File: file, Line: line, Message: message, Fix: fix + waiveIt}
+	return scan.Finding{Tool: "argus", Rule: rule, Severity: scan.Medium, File: file, Line: line, Message: message, Fix: fix + WaiveIt}
 }
 
 func inventory(ctx context.Context, tree git.Tree, files []string) (tests []test, err error) {

@@ -1,4 +1,4 @@
-// Package git reads commits with the host's git.
+// Package git reads and makes commits with the host's git.
 //
 // It uses plumbing commands alone and writes checkouts itself, so nothing in a commit (an
 // attribute, a filter, a link, a file named .git) changes what is read or runs a program.
@@ -110,4 +110,9 @@ func (r Repo) Dirty(ctx context.Context) bool {
 
 func unexpected(command, text string) error {
 	return fmt.Errorf("git %s printed something unexpected: %.80q", command, text)
+}
+
+func exitedWith(err error, status int) bool {
+	failure, ok := errors.AsType[*sandbox.HostError](err)
+	return ok && failure.Exit == status
 }

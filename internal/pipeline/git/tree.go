@@ -26,8 +26,9 @@ const (
 // Mode is the kind of an entry.
 type Mode string
 
-// The modes, besides that of an ordinary file.
+// The modes.
 const (
+	Regular    Mode = "100644"
 	Executable Mode = "100755"
 	Symlink    Mode = "120000"
 	Submodule  Mode = "160000"
@@ -76,6 +77,12 @@ func (t Tree) Has(names ...string) bool {
 
 // Paths lists the files in order.
 func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t.Files)) }
+
+// Differences lists the files that are not the same in both trees, in order.
+func (t Tree) Differences(other Tree) []string {
+	differs := func(name string) bool { return t.Files[name] != other.Files[name] }
+	return slices.Compact(slices.Sorted(slices.Values(append(t.Only(differs).Paths(), other.Only(differs).Paths()...))))
+}
 
 // Only returns the files that keep accepts.
 func (t Tree) Only(keep func(name string) bool) Tree { return Tree{Repo: t.Repo}.With(t, keep) }

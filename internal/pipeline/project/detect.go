@@ -125,6 +125,15 @@ func (s Stack) Draft(tree git.Tree) string {
 # disk_mib = 4096
 # processes = 1024
 
+[run]
+# attempts = 3         # how often one gate may fail before a run stops
+# tokens = 3_000_000   # for a whole run
+
+# One of specify, design, test, implement, argus and molly:
+# [agents.implement]
+# instructions = "Wrap errors with their context."
+# model = "another-model-on-the-same-server"
+
 [allow]
 # False positives, one a line, as the report prints them: "fingerprint" = "reason"
 `, strings.Join(found, "\n#   "), format, lint, test, scanner)

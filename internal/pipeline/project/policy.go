@@ -38,6 +38,12 @@ type Policy struct {
 		DiskMiB   uint32          `toml:"disk_mib"`
 		Processes uint32          `toml:"processes"`
 	} `toml:"jail"`
+	Run struct {
+		// Attempts is how often one gate may fail, and Tokens the budget of the whole run.
+		Attempts uint8  `toml:"attempts"`
+		Tokens   uint32 `toml:"tokens"`
+	} `toml:"run"`
+	Agents Agents `toml:"agents"`
 }
 
 // Scanner is a command that prints SARIF.
@@ -69,6 +75,11 @@ func ReadPolicy(ctx context.Context, tree git.Tree, name string) (Policy, error)
 	}
 	if p.Jail.Time.Duration < 0 || slices.ContainsFunc(p.Jail.Tools, func(tool string) bool { return strings.Contains(tool, "/") }) {
 		return p, config.Errorf("%s: jail.time must be positive, and jail.tools are names on PATH, not paths", name)
+	}
+	for agent, own := range p.Agents {
+		if !slices.Contains(agentNames, agent) || own.Time.Duration < 0 {
+			return p, config.Errorf("%s: agents.%s must be one of %s, and its time positive", name, agent, strings.Join(agentNames, ", "))
+		}
 	}
 	names := []string{"gosec", "gitleaks", "ruff", "model"}
 	for _, s := range p.Molly.Scanners {

@@ -25,7 +25,7 @@ func modelReader(t *testing.T, script scripted.Script) (review.Reader, *scripted
 	s := must(store.Open(dir + "/pipeline.db"))
 	b := must(broker.New(broker.Options{Config: must(config.Parse(config.HomeAt(dir), server.Config("openai"))), Store: s, Log: must(audit.Open(s))}))
 	t.Cleanup(func() { b.Close(); server.Close(); _ = s.Close() })
-	return review.ModelReader(b), server
+	return review.ModelReader(b.Turn), server
 }
 
 func TestModelAddsFindingsOnChangedLines(t *testing.T) {

@@ -30,8 +30,8 @@ var (
 	mind  = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
 )
 
-// Print writes the report for a person, in colour if w is a terminal.
-func (r *Report) Print(w io.Writer) error {
+// PrintOpinions writes what the reviewers found, in colour if w is a terminal.
+func (r *Report) PrintOpinions(w io.Writer) error {
 	var out strings.Builder
 	r.Argus.print(&out, Argus, "style and tests")
 	r.Molly.print(&out, Molly, "security")
@@ -46,6 +46,16 @@ func (r *Report) Print(w io.Writer) error {
 		fmt.Fprintf(&out, "If a finding is false, commit its line under [allow] in %s on the base branch, and review again:\n%s\n\n",
 			project.PolicyFile, strings.Join(allow[:min(len(allow), maxShown)], "\n"))
 	}
+	_, err := lipgloss.Fprint(w, out.String())
+	return err
+}
+
+// Print writes the opinions and the decision.
+func (r *Report) Print(w io.Writer) error {
+	if err := r.PrintOpinions(w); err != nil {
+		return err
+	}
+	var out strings.Builder
 	if w := r.Waiver; w != nil {
 		effect := "was not needed"
 		if r.Waived {

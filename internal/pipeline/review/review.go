@@ -40,6 +40,8 @@ func RunIfJailed() {
 type Options struct {
 	// Cache is the folder for build caches and dependencies, which reviews share.
 	Cache string
+	// Scratch is where its temporary folder is made; the system's place by default.
+	Scratch string
 	// Locks is the tree whose lock files may be downloaded; the change's own by default.
 	Locks *git.Tree
 	// Reader, if set, has each reviewer read the diff as well.
@@ -100,7 +102,7 @@ type session struct {
 // Run has both reviewers judge a change, in parallel, and decides without a waiver.
 func Run(ctx context.Context, change *project.Change, options Options) (*Report, error) {
 	report := &Report{Base: change.Base, Files: len(change.Files)}
-	scratch, err := os.MkdirTemp("", "wintermute-review-")
+	scratch, err := os.MkdirTemp(options.Scratch, "wintermute-review-")
 	if err != nil {
 		return nil, err
 	}
@@ -154,15 +156,25 @@ func (s *session) judge(ctx context.Context, reviewer string, tools func(context
 		}
 	}
 	scan.Sort(o.Findings)
+	o.Verdict = Go
+	o.Verdict = o.Supported()
+	return cmp.Or(err, ctx.Err())
+}
+
+// Supported is the verdict, unless the findings and gaps call for a worse one.
+func (o Opinion) Supported() Verdict {
 	switch {
 	case slices.ContainsFunc(o.Findings, scan.Finding.Blocks):
-		o.Verdict = NoGo
+		return NoGo
 	case len(o.Gaps) > 0:
-		o.Verdict = Incomplete
-	default:
-		o.Verdict = Go
+		return Incomplete
 	}
-	return cmp.Or(err, ctx.Err())
+	return o.Verdict
+}
+
+// Blocking lists the findings that stand in the way of a GO, Molly's first.
+func (r *Report) Blocking() []scan.Finding {
+	return slices.DeleteFunc(slices.Concat(r.Molly.Findings, r.Argus.Findings), func(f scan.Finding) bool { return !f.Blocks() })
 }
 
 func (s *session) argus(ctx context.Context) (Opinion, error) {
@@ -174,12 +186,17 @@ func (s *session) argus(ctx context.Context) (Opinion, error) {
 }
 
 func (s *session) begin(reviewer, name string) (end func(outcome string, ok bool)) {
-	if s.Progress == nil {
+	return Begin(s.Progress, reviewer, name)
+}
+
+// Begin tells progress, which may be nil, of a step, and returns the function that ends it.
+func Begin(progress func(Step), reviewer, name string) (end func(outcome string, ok bool)) {
+	if progress == nil {
 		return func(string, bool) {}
 	}
 	start := time.Now()
-	s.Progress(Step{Reviewer: reviewer, Name: name})
-	return func(outcome string, ok bool) { s.Progress(Step{reviewer, name, outcome, ok, time.Since(start)}) }
+	progress(Step{Reviewer: reviewer, Name: name})
+	return func(outcome string, ok bool) { progress(Step{reviewer, name, outcome, ok, time.Since(start)}) }
 }
 
 func summary(result scan.Result, err error) (outcome string, ok bool) {

@@ -101,14 +101,16 @@ func downloadModules(ctx context.Context, tree git.Tree, proxies string) error {
 		return err
 	}
 	for _, module := range modules {
-		host := sandbox.Host{Dir: filepath.Join(dir, "src", module), Env: []string{
-			"GOPROXY=" + withoutDirect(proxies), "GOVCS=*:off", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-mod=mod",
-		}}
-		if _, failed := host.Output(ctx, "go", "mod", "download"); failed != nil && err == nil {
+		if _, failed := goHost(filepath.Join(dir, "src", module), proxies).Output(ctx, "go", "mod", "download"); failed != nil && err == nil {
 			err = failed
 		}
 	}
 	return err
+}
+
+// goHost runs go so that it downloads from the proxies alone.
+func goHost(dir, proxies string) sandbox.Host {
+	return sandbox.Host{Dir: dir, Env: []string{"GOPROXY=" + withoutDirect(proxies), "GOVCS=*:off", "GOTOOLCHAIN=local", "GOWORK=off", "GOFLAGS=-mod=mod"}}
 }
 
 // withoutDirect ends a GOPROXY list where it would turn to the module's own host.

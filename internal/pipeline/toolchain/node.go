@@ -63,21 +63,13 @@ func (k *Kit) installNode(ctx context.Context) (string, error) {
 		return (name == npmLock || path.Base(name) == "package.json") && k.locks.Files[name].Mode != git.Symlink && !project.Under(name, "node_modules")
 	})
 	dir, err := k.cached(digest("node", fmt.Sprint(locks.Files)), func(dir string) error {
-		texts, err := locks.Texts(ctx, locks.Paths()...)
-		if err != nil {
-			return err
-		}
-		settings, err := sandbox.Host{}.Output(ctx, "npm", "config", "list", "--json")
-		if err != nil {
-			return err
-		}
-		if err := checkNpmSources(texts, registries(settings)); err != nil {
+		if err := checkNpmTree(ctx, locks); err != nil {
 			return err
 		}
 		if err := locks.Export(ctx, dir); err != nil {
 			return err
 		}
-		_, err = sandbox.Host{Dir: dir}.Output(ctx, "npm", "ci", "--prefix", dir, "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--git=false")
+		_, err := sandbox.Host{Dir: dir}.Output(ctx, "npm", "ci", "--prefix", dir, "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--git=false")
 		for _, name := range runnerCaches {
 			err = cmp.Or(err, os.MkdirAll(filepath.Join(dir, "node_modules", name), 0o700))
 		}
@@ -87,6 +79,21 @@ func (k *Kit) installNode(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return filepath.Join(dir, "node_modules"), nil
+}
+
+func checkNpmTree(ctx context.Context, locks git.Tree) error {
+	texts, err := locks.Texts(ctx, locks.Paths()...)
+	if err != nil {
+		return err
+	}
+	settings, err := sandbox.Host{}.Output(ctx, "npm", "config", "list", "--json")
+	if err != nil {
+		return err
+	}
+	if !locks.Has(npmLock) {
+		texts[npmLock] = `{"packages": {}}`
+	}
+	return checkNpmSources(texts, registries(settings))
 }
 
 // registries lists the user's registries, and the one that npm takes to stand for the main one.

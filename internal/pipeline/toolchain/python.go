@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"wintermute/internal/pipeline/git"
 	"wintermute/internal/sandbox"
 	"wintermute/internal/textfile"
 )
@@ -20,31 +21,35 @@ var requirementFiles = []string{
 }
 
 // findPython takes the user's virtualenv as it is, and never runs it on the host.
-// Without one it takes python3, and adds the pinned requirements.
+// Without one it takes python3. To either it adds the pinned requirements that it lacks.
 func (k *Kit) findPython(ctx context.Context) (Setup, error) {
 	// These come before an installed copy of the project.
 	imports := Source + "/src:" + Source
 	env := []string{"PYTHONDONTWRITEBYTECODE=1", "RUFF_NO_CACHE=true"}
+	texts, err := k.locks.Texts(ctx, requirementFiles...)
+	if err != nil {
+		return Setup{}, err
+	}
 	for _, venv := range []string{k.untracked(ctx, ".venv"), k.untracked(ctx, "venv"), os.Getenv("VIRTUAL_ENV")} {
 		home := venvHome(venv)
 		if home == "" {
 			continue
 		}
-		return Setup{
+		s := Setup{
 			Mounts: append(interpreter(home).Mounts, sandbox.Mount{Source: venv}),
-			Env:    append(env, "PYTHONPATH="+imports, "VIRTUAL_ENV="+venv),
 			Path:   []string{venv + "/bin"},
 			// An editable install points at the working tree; there it finds the commit instead.
 			alias: k.head.Repo.Dir,
-		}, nil
+		}
+		imports += k.addPins(ctx, &s, filepath.Join(home, "python3"), k.unmet(pinned(texts)))
+		s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports, "VIRTUAL_ENV=" + venv})
+		return s, nil
 	}
 
-	// This sees through the shims of version managers.
-	out, err := sandbox.Host{}.Output(ctx, "python3", "-I", "-S", "-c", "import os, site, sys; print(os.path.realpath(sys.executable)); print(site.getusersitepackages())")
+	python, userSite, err := systemPython(ctx)
 	if err != nil {
-		return Setup{}, fmt.Errorf("cannot find Python; make a virtualenv in .venv, or put python3 on PATH (%w)", err)
+		return Setup{}, err
 	}
-	python, userSite, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
 	s := installation(python)
 	links, err := k.cached(digest("python-links", python), func(dir string) error {
 		if err := os.Mkdir(dir, 0o755); err != nil { //nolint:gosec // a jail's user reads it; the parent is private
@@ -56,19 +61,46 @@ func (k *Kit) findPython(ctx context.Context) (Setup, error) {
 		return s, err
 	}
 	s.Mounts, s.Path = append(s.Mounts, sandbox.Mount{Source: links, Target: "/wintermute/python"}), append(s.Path, "/wintermute/python")
-	texts, err := k.locks.Texts(ctx, requirementFiles...)
-	if pins := pinned(texts); pins != "" {
-		var site string
-		if site, s.Download = k.cached(digest("python", python+pins), func(dir string) error { return installWheels(ctx, python, pins, dir) }); s.Download == nil {
-			s.Mounts = append(s.Mounts, sandbox.Mount{Source: site, Target: "/wintermute/site"})
-			imports, s.Path = imports+":/wintermute/site", append(s.Path, "/wintermute/site/bin")
-		}
-	}
+	imports += k.addPins(ctx, &s, python, pinned(texts))
 	if exists(userSite) { // where pip install --user puts pytest
 		s.Mounts, imports = append(s.Mounts, sandbox.Mount{Source: userSite, Target: "/wintermute/user-site"}), imports+":/wintermute/user-site"
 	}
 	s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports})
-	return s, err
+	return s, nil
+}
+
+// systemPython sees through the shims of version managers.
+func systemPython(ctx context.Context) (python, userSite string, err error) {
+	out, err := sandbox.Host{}.Output(ctx, "python3", "-I", "-S", "-c", "import os, site, sys; print(os.path.realpath(sys.executable)); print(site.getusersitepackages())")
+	if err != nil {
+		return "", "", fmt.Errorf("cannot find Python; make a virtualenv in .venv, or put python3 on PATH (%w)", err)
+	}
+	python, userSite, _ = strings.Cut(strings.TrimSpace(string(out)), "\n")
+	return python, userSite, nil
+}
+
+// addPins installs and mounts pinned requirements, and returns what to add to PYTHONPATH.
+func (k *Kit) addPins(ctx context.Context, s *Setup, python, pins string) (imports string) {
+	if pins == "" {
+		return ""
+	}
+	var site string
+	if site, s.Download = k.cached(digest("python", python+pins), func(dir string) error { return installWheels(ctx, python, pins, dir) }); s.Download != nil {
+		return ""
+	}
+	s.Mounts, s.Path = append(s.Mounts, sandbox.Mount{Source: site, Target: "/wintermute/site"}), append(s.Path, "/wintermute/site/bin")
+	return ":/wintermute/site"
+}
+
+// unmet returns the pins that the working tree, and so presumably its virtualenv, lacks.
+func (k *Kit) unmet(pins string) string {
+	texts := map[string]string{}
+	for _, name := range requirementFiles {
+		text, _ := textfile.Read(filepath.Join(k.head.Repo.Dir, name), git.MaxText) // most are absent
+		texts[name] = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	met := strings.Split(pinned(texts), "\n")
+	return strings.Join(slices.DeleteFunc(strings.Split(pins, "\n"), func(pin string) bool { return slices.Contains(met, pin) }), "\n")
 }
 
 func digest(kind, content string) string {

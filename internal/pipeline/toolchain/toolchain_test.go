@@ -1,21 +1,12 @@
 package toolchain
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"bytes"
-	"compress/gzip"
-	"errors"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"path"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/git/gittest"
+	"wintermute/internal/pipeline/toolchain/registrytest"
 	"wintermute/internal/sandbox"
 	"wintermute/internal/sandbox/jailtest"
 	"wintermute/internal/testenv"
@@ -28,39 +19,13 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func zipped(files map[string]string) string {
-	var out bytes.Buffer
-	archive := zip.NewWriter(&out)
-	for name, text := range files {
-		must(fmt.Fprint(must(archive.Create(name)), text))
+func registry(t *testing.T) *registrytest.Registry {
+	r := registrytest.Start(t)
+	for _, pair := range r.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
 	}
-	must(0, archive.Close())
-	return out.String()
-}
-
-func tarred(files map[string]string) string {
-	var out bytes.Buffer
-	compressed := gzip.NewWriter(&out)
-	archive := tar.NewWriter(compressed)
-	for name, text := range files {
-		must(0, archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(text)), Mode: 0o644}))
-		must(fmt.Fprint(archive, text))
-	}
-	must(0, errors.Join(archive.Close(), compressed.Close()))
-	return out.String()
-}
-
-// registry serves files by the last part of their paths, and counts requests.
-func registry(t *testing.T, files map[string]string) (string, *atomic.Int32) {
-	var requests atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1); files[path.Base(r.URL.Path)] == "" {
-			w.WriteHeader(http.StatusNotFound)
-		}
-		fmt.Fprint(w, files[path.Base(r.URL.Path)])
-	}))
-	t.Cleanup(server.Close)
-	return server.URL, &requests
+	return r
 }
 
 func tree(t *testing.T, files gittest.Files) git.Tree {
@@ -81,19 +46,12 @@ func jailed(t *testing.T, k *Kit, s Setup, script string) string {
 }
 
 func TestOnlyApprovedModulesAreAskedFor(t *testing.T) {
-	proxy, requests := registry(t, map[string]string{
-		"v1.0.0.info": `{"Version": "v1.0.0"}`, "v1.0.0.mod": "module dep.test/x\n",
-		"v1.0.0.zip": zipped(map[string]string{"dep.test/x@v1.0.0/x.go": "package x"}),
-	})
-	modules := t.TempDir() + "/mod"
-	t.Cleanup(func() { Remove(modules) })
-	t.Setenv("GOPROXY", proxy)
-	t.Setenv("GOSUMDB", "off")
-	t.Setenv("GOMODCACHE", modules)
+	proxy := registry(t)
+	proxy.Module("dep.test/x", "package x")
 	base := tree(t, gittest.Files{"go.mod": "module demo\ngo 1.24\n", "go.sum": ""})
 	head := tree(t, gittest.Files{"go.mod": "module demo\ngo 1.24\ntoolchain go1.999.0\nrequire dep.test/x v1.0.0\n", "go.sum": ""})
-	if must(kit(t, head, base).GoRun()); requests.Load() != 0 {
-		t.Fatalf("%d requests for a module that was not approved", requests.Load())
+	if must(kit(t, head, base).GoRun()); proxy.Asked() != "" {
+		t.Fatalf("without approval, the proxy was asked for %s", proxy.Asked())
 	}
 	k := kit(t, head, head)
 	if got := jailed(t, k, must(k.GoRun()), "cd $GOMODCACHE/dep.test/x@*; cat x.go; touch $GOMODCACHE/new 2>&- && echo writable"); got != "package x" {
@@ -112,17 +70,9 @@ func TestWithoutDirect(t *testing.T) {
 func TestWheelsButNoSourceDistributions(t *testing.T) {
 	testenv.Need(t, "pip3")
 	ran := t.TempDir() + "/ran"
-	index, _ := registry(t, map[string]string{
-		"dep": `<html><a href="/dep-1.0-py3-none-any.whl">dep</a>`, "source": `<html><a href="/source-1.0.tar.gz">source</a>`,
-		"dep-1.0-py3-none-any.whl": zipped(map[string]string{
-			"dep.py": "print('imported')", "dep-1.0.dist-info/RECORD": "", "dep-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: dep\nVersion: 1.0\n",
-			"dep-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-		}),
-		"source-1.0.tar.gz": tarred(map[string]string{"source-1.0/setup.py": "open('" + ran + "', 'w')"}),
-	})
-	t.Setenv("PIP_CONFIG_FILE", "/dev/null")
-	t.Setenv("PIP_NO_CACHE_DIR", "1")
-	t.Setenv("PIP_INDEX_URL", index)
+	index := registry(t)
+	index.Wheel("dep", "1.0", "print('imported')")
+	index.Source("source", "open('"+ran+"', 'w')")
 	head := tree(t, gittest.Files{"requirements.txt": "dep==1.0  # why\r\n"})
 	k := kit(t, head, head)
 	if got := jailed(t, k, must(k.Python()), "python -c 'import dep'"); got != "imported" {
@@ -154,20 +104,40 @@ func TestNpmRunsNoScripts(t *testing.T) {
 	testenv.Need(t, "npm")
 	ran := t.TempDir() + "/ran"
 	scripts := `"scripts": {"postinstall": "touch ` + ran + `"}`
-	url, _ := registry(t, map[string]string{"dep.tgz": tarred(map[string]string{
-		"package/package.json": `{"name": "dep", "version": "1.0.0", ` + scripts + `}`, "package/index.js": "console.log('required')",
-	})})
-	t.Setenv("npm_config_registry", url)
-	t.Setenv("npm_config_update_notifier", "false")
-	t.Setenv("npm_config_cache", t.TempDir())
+	npm := registry(t)
+	npm.Npm("dep", "console.log('required')", scripts)
 	head := tree(t, gittest.Files{
 		".npmrc": "ignore-scripts=false\n", "package.json": `{"dependencies": {"dep": "1.0.0"}, ` + scripts + `}`,
 		npmLock: `{"lockfileVersion": 3, "packages": {"": {"dependencies": {"dep": "1.0.0"}},
-			"node_modules/dep": {"version": "1.0.0", "hasInstallScript": true, "resolved": "` + url + `/dep.tgz"}}}`,
+			"node_modules/dep": {"version": "1.0.0", "hasInstallScript": true, "resolved": "` + npm.URL + `/dep.tgz"}}}`,
 	})
 	k := kit(t, head, head)
 	if got := jailed(t, k, must(k.Node()), `node -e 'require("dep")'; touch node_modules/.cache/x; touch node_modules/x 2>&- && echo writable`); got != "required" || exists(ran) {
 		t.Errorf("got %q; a script ran: %v", got, exists(ran))
+	}
+}
+
+func TestAddNpm(t *testing.T) {
+	testenv.Need(t, "npm")
+	ran := t.TempDir() + "/ran"
+	scripts := `"scripts": {"postinstall": "touch ` + ran + `"}`
+	registry(t).Npm("dep", "", scripts)
+	locks := must(Add(t.Context(), tree(t, gittest.Files{"package.json": "{" + scripts + "}"}), Dependency{Registry: "npm", Name: "dep", Version: "1.0.0"}))
+	if !strings.Contains(string(locks["package.json"].Content), `"1.0.0"`) || !strings.Contains(string(locks[npmLock].Content), "node_modules/dep") || exists(ran) {
+		t.Errorf("got %s; a script ran: %v", locks, exists(ran))
+	}
+}
+
+func TestADependencyIsOneVersionInARegistry(t *testing.T) {
+	all := tree(t, gittest.Files{"go.mod": "", "package.json": "", "old/go.mod": "", "old/vendor/modules.txt": ""})
+	for _, d := range []Dependency{
+		{"go", "-x", "v1.0.0", "."}, {"go", "dep.test/x", "latest", "."}, {"go", "dep.test/x", "v1", "."}, {"go", "dep.test/x", "v1.0.0", "../.."}, {"go", "dep.test/x", "v1.0.0", "old"},
+		{"python", "a @ https://other.test", "1", ""}, {"python", "a", "1\n--index-url=x", ""}, {"python", "-e", "1", ""},
+		{"npm", "user/repo", "1.0.0", ""}, {"npm", "a", "git+ssh://other.test/a", ""}, {"npm", "a", "^1.0.0", ""}, {"cargo", "a", "1.0.0", ""},
+	} {
+		if d.Check(all) == nil {
+			t.Errorf("%+v may be asked for", d)
+		}
 	}
 }
 

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"wintermute/internal/cli"
+	"wintermute/internal/config"
+	"wintermute/internal/pipeline/engine"
+	"wintermute/internal/pipeline/flow"
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/phases"
+	"wintermute/internal/pipeline/report"
+	"wintermute/internal/textfile"
+)
+
+type runFlags struct {
+	repo, base string
+	pauseAfter []string
+	detach     bool
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	cmd := onRuns(&cobra.Command{
+		Use:   "run TASK",
+		Short: "Take a task to a reviewed branch with a signed manifest",
+		Long: `Take a task through six gated phases: specify, design, test, implement, review and release.
+TASK is text, a file, or - for standard input. The result is the branch wintermute/RUN; your
+working tree and your branches stay as they are.
+
+The exit status is 0 once it is released, and 3 if a gate or a limit stops it or it waits for you.`,
+		Example: `  wintermute-pipeline run "Add a --quiet flag that prints only errors"
+  wintermute-pipeline run --repo ~/src/site --pause-after design task.md`,
+		Args: cobra.ExactArgs(1),
+	}, f.start)
+	flags := cmd.Flags()
+	flags.StringVar(&f.repo, "repo", ".", "the repository in `DIR`")
+	flags.StringVar(&f.base, "base", "HEAD", "start from the commit `REF`")
+	flags.StringSliceVar(&f.pauseAfter, "pause-after", nil, "wait for approve or reject after each `PHASE`: specify, design, test, implement or review")
+	flags.BoolVar(&f.detach, "detach", false, "only queue the run, for a worker")
+	return cmd
+}
+
+func (f *runFlags) start(ctx context.Context, s *session, args []string) error {
+	pauses, err := pausePhases(f.pauseAfter)
+	if err != nil {
+		return err
+	}
+	repo, err := git.Open(ctx, f.repo)
+	if err != nil {
+		return err
+	}
+	task, err := readTask(s.cmd, args[0])
+	if err != nil {
+		return err
+	}
+	run, err := phases.NewRun(ctx, repo, f.base, task)
+	if err != nil {
+		return err
+	}
+	run.Detached, run.PauseAfter = f.detach, pauses
+	return s.proceed(ctx, run, func() error {
+		if f.base == "HEAD" && repo.Dirty(ctx) {
+			fmt.Fprintln(os.Stderr, "What is not committed is left out.")
+		}
+		if s.Shared {
+			if err := phases.Share(ctx, s, repo, run.Base.Commit, ""); err != nil {
+				return err
+			}
+		}
+		return s.Save(ctx, run)
+	})
+}
+
+func pausePhases(names []string) (pauses []flow.Phase, err error) {
+	possible := flow.Phases[:len(flow.Phases)-1]
+	for _, name := range names {
+		i := slices.IndexFunc(possible, func(p flow.Phase) bool {
+			return strings.EqualFold(string(p), strings.TrimSpace(name)) || name == fmt.Sprint(slices.Index(possible, p)+1)
+		})
+		if i < 0 {
+			return nil, cli.Usagef("--pause-after takes %v, not %q", possible, name)
+		}
+		pauses = append(pauses, possible[i])
+	}
+	return pauses, nil
+}
+
+// readTask takes its argument for a file if there is one of that name.
+func readTask(cmd *cobra.Command, argument string) (string, error) {
+	if argument == "-" {
+		text, err := io.ReadAll(io.LimitReader(textfile.Reader(cmd.InOrStdin()), 2*phases.MaxTask+1))
+		return string(text), err
+	}
+	path, err := config.Expand(argument, ".")
+	if info, missing := os.Stat(path); err == nil && missing == nil && !info.IsDir() {
+		text, err := textfile.Read(path, 2*phases.MaxTask) // before line ends are made one byte
+		if err != nil {
+			return "", cli.Usagef("%w", err)
+		}
+		return text, nil
+	}
+	// A mistyped name should not cost a run.
+	if len(strings.Fields(argument)) == 1 && (strings.Contains(argument, "/") || len(filepath.Ext(argument)) > 1) {
+		return "", cli.Usagef("there is no task file %s", argument)
+	}
+	return argument, nil
+}
+
+func workerCommand() *cobra.Command {
+	var lease time.Duration
+	cmd := onRuns(&cobra.Command{
+		Use:   "worker",
+		Short: "Take the phases of detached runs, one at a time",
+		Args:  cobra.NoArgs,
+	}, func(ctx context.Context, s *session, _ []string) error {
+		if lease < time.Second {
+			return cli.Usagef("--lease must be at least 1s")
+		}
+		return s.withWorker(ctx, func(_ *phases.Worker, service engine.Service) error {
+			say := func(format string, args ...any) {
+				fmt.Fprintf(os.Stderr, "%s %s\n", time.Now().Format(time.DateTime), fmt.Sprintf(format, args...))
+			}
+			service.Lease = lease
+			service.Starting = func(run *flow.Run) { say("%s %s", run.ID, report.Heading(run)) }
+			service.Finished = func(run *flow.Run) {
+				a := run.Attempts[len(run.Attempts)-1]
+				if say("%s %s: %s (%s)", run.ID, a.Phase, report.Outcome(a), report.Spent(a)); s.json && run.Status != flow.Running {
+					_ = cli.JSON(s.cmd.OutOrStdout(), resultOf(run)) // the database has it too
+				}
+			}
+			say("worker %s is ready", s.Name)
+			if err := s.Serve(ctx, service); ctx.Err() == nil {
+				return err
+			}
+			return nil
+		})
+	})
+	cmd.Flags().DurationVar(&lease, "lease", defaultLease, "how long this worker may be silent before another takes its phase over")
+	return cmd
+}

@@ -1,0 +1,198 @@
+package checkout
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"wintermute/internal/pipeline/checks"
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/plain"
+	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/refusal"
+	"wintermute/internal/sandbox"
+	"wintermute/internal/secret"
+	"wintermute/internal/tool"
+)
+
+const (
+	maxCommandBytes = 64 << 10
+	maxNewFiles     = 50_000
+	maxNotes        = 10
+)
+
+// byProducts are the folders that tools fill unasked, whether or not the project ignores them.
+var byProducts = []string{"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_cache", ".hypothesis", ".venv", "node_modules"}
+
+func (c *Checkout) planRun(turn *tool.Turn, a struct {
+	Command string `json:"command"`
+}) (tool.Step, error) {
+	if strings.TrimSpace(a.Command) == "" || len(a.Command) > maxCommandBytes || strings.ContainsRune(a.Command, 0) {
+		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A command has 1 to %d bytes, and no zero byte.", maxCommandBytes)
+	}
+	return tool.Step{
+		Action: policy.Action{Kind: policy.Edit}, Summary: a.Command, Reads: resource,
+		Timeout: 24 * time.Hour, // the jail's limit comes first, and keeps the output
+		Run:     func(ctx context.Context) (tool.Result, error) { return c.run(ctx, a.Command, turn.ResultBytes) },
+	}, nil
+}
+
+func (c *Checkout) run(ctx context.Context, command string, room int) (tool.Result, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	copied := c.Scratch + "/command"
+	defer toolchain.Remove(copied)
+	if err := os.CopyFS(copied, c.root.FS()); err != nil {
+		return tool.Result{}, err
+	}
+	setups, err := c.tools(ctx, command)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	ran, err := c.Kit.Jail(copied, sandbox.Writable, setups...).Run(ctx, nil, "bash", "-c", "exec 2>&1\n"+command)
+	var result tool.Result
+	notes := []string{fmt.Sprint("exit status ", ran.Exit)}
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		notes = []string{limit.Error(), "nothing that it wrote was kept"}
+	} else if err != nil {
+		return result, err
+	} else {
+		kept, refused, err := c.takeBack(ctx, copied)
+		if err != nil {
+			return result, err
+		}
+		if len(kept) > 0 {
+			result.Changed, notes = resource, append(notes, "changed: "+plain.Line(strings.Join(kept, ", "), 500))
+		}
+		if notes = append(notes, refused[:min(len(refused), maxNotes)]...); len(refused) > maxNotes {
+			notes = append(notes, fmt.Sprintf("%d more files were not kept", len(refused)-maxNotes))
+		}
+	}
+	for _, setup := range setups {
+		if setup.Download != nil && ran.Exit != 0 {
+			notes = append(notes, "dependencies could not be downloaded: "+plain.Line(setup.Download.Error(), 300))
+		}
+	}
+	note := plain.Cut("["+strings.Join(notes, "]\n[")+"]", room/2)
+	output := strings.ReplaceAll(secret.Redact(strings.ToValidUTF8(ran.Text(), "\ufffd")), toolchain.Source+"/", "")
+	result.Parts = tool.Text(protocol.Model, strings.TrimSpace(plain.Middle(output, room-len(note))+"\n"+note)).Parts
+	return result, nil
+}
+
+// tools furnishes the jail by the project and its policy. A command's own words mount nothing.
+func (c *Checkout) tools(ctx context.Context, command string) ([]toolchain.Setup, error) {
+	stack, err := project.Detect(ctx, c.Tree)
+	for name := range c.changes { // a project may be new
+		if path.Base(name) == "go.mod" && !c.Tree.Has(name) {
+			stack.GoModules = append(stack.GoModules, path.Dir(name))
+		}
+		stack.Python = stack.Python || project.Language(name, "") == project.Python
+		stack.Node = stack.Node || name == "package.json"
+	}
+	if words := project.Words(command); slices.Contains(words, "go") || slices.Contains(words, "make") {
+		checks.WarmGo(ctx, c.Kit, c.Dir, stack.GoModules, slices.Contains(words, "-race"))
+	}
+	argus, tools := c.Policy.Argus, c.Policy.Jail.Tools
+	if stack.Python {
+		tools = append(slices.Clip(tools), "ruff")
+	}
+	return c.Kit.For(stack, tools, argus.Test, *cmp.Or(argus.Lint, new("")), *cmp.Or(argus.Format, new(""))), err
+}
+
+// takeBack applies what a command changed in its copy, as far as the agent may change it.
+func (c *Checkout) takeBack(ctx context.Context, dir string) (kept, refused []string, err error) {
+	copied, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer copied.Close()
+	note := func(name string, err error) {
+		if err == nil {
+			kept = append(kept, name)
+		} else {
+			refused = append(refused, "not kept: "+plain.Line(name, 200)+": "+refusal.From(err).Text)
+		}
+	}
+	present := slices.Compact(slices.Sorted(slices.Values(append(c.Tree.Paths(), slices.Collect(maps.Keys(c.changes))...))))
+	present = project.Where(present, func(name string) bool { return c.mode(name) == git.Regular || c.mode(name) == git.Executable })
+	var candidates []string
+	for _, name := range present {
+		if info, err := copied.Lstat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+			note(name, c.put(ctx, name, git.File{}))
+		} else {
+			candidates = append(candidates, name)
+		}
+	}
+	added, err := c.added(ctx, copied)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range append(candidates, added...) {
+		if file, changed, err := c.compare(copied, name); err != nil {
+			note(name, err)
+		} else if changed {
+			note(name, c.put(ctx, name, file))
+		}
+	}
+	return kept, refused, ctx.Err()
+}
+
+// added lists what is new in a command's copy, and neither ignored nor a by-product.
+func (c *Checkout) added(ctx context.Context, copied *os.Root) (names []string, err error) {
+	err = fs.WalkDir(copied.FS(), ".", func(name string, entry fs.DirEntry, unreadable error) error {
+		switch {
+		case unreadable != nil:
+		case entry.IsDir() && (slices.Contains(byProducts, entry.Name()) || c.mode(name) == git.Symlink || c.mode(name) == git.Submodule):
+			return fs.SkipDir
+		case !entry.IsDir() && c.mode(name) == "":
+			if names = append(names, name); len(names) > maxNewFiles {
+				return refusal.New(refusal.LimitReached, "The command left more than %d new files, and none was kept. Build in /tmp.", maxNewFiles)
+			}
+		}
+		return ctx.Err()
+	})
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	ignored, err := c.Tree.Repo.Ignored(ctx, c.Dir, names)
+	return slices.DeleteFunc(names, func(name string) bool { return ignored[name] }), err
+}
+
+var errNotRegular = errors.New("only regular files are kept")
+
+// compare reads a file of a command's copy. Nothing runs in the jail any more that could swap it.
+func (c *Checkout) compare(copied *os.Root, name string) (file git.File, changed bool, err error) {
+	info, err := copied.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return file, false, errNotRegular
+	}
+	if info.Size() > maxFileBytes {
+		if old, err := c.root.Stat(name); err == nil && old.Size() == info.Size() {
+			return file, false, nil
+		}
+		return file, false, fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
+	}
+	if file.Mode = git.Regular; info.Mode()&0o100 != 0 {
+		file.Mode = git.Executable
+	}
+	if file.Content, err = copied.ReadFile(name); err != nil {
+		return file, false, err
+	}
+	if c.mode(name) == "" && file.Mode == git.Executable && bytes.Contains(file.Content, []byte{0}) {
+		return file, false, errors.New("it is a compiled program")
+	}
+	old, err := c.read(name)
+	return file, err != nil || file.Mode != c.mode(name) || !bytes.Equal(old, file.Content), nil
+}

@@ -1,0 +1,119 @@
+package flow
+
+import (
+	"fmt"
+	"slices"
+
+	"wintermute/internal/pipeline/review"
+	"wintermute/internal/pipeline/scan"
+	"wintermute/internal/pipeline/scope"
+	"wintermute/internal/pipeline/toolchain"
+)
+
+// Topic is what a person is asked about.
+type Topic string
+
+// The topics.
+const (
+	Pause           Topic = "pause"
+	NewDependency   Topic = "dependency"
+	UnscannedSource Topic = "unscanned_source"
+)
+
+// Question is what a waiting run needs a yes or no to.
+type Question struct {
+	Topic Topic `json:"topic"`
+	// Phase is the one that raised it, and that a no goes back to.
+	Phase        Phase                  `json:"phase"`
+	Dependencies []toolchain.Dependency `json:"dependencies,omitempty"`
+	Files        []string               `json:"files,omitempty"`
+}
+
+// Finish judges an attempt, records it, and moves the run on.
+func (r *Run) Finish(a Attempt) {
+	a.Gate, a.AnswerDigest = r.Judge(a), Digest(a.Answer)
+	r.Attempts, r.Commit = append(r.Attempts, a), a.Commit
+	if a.Locks != "" {
+		r.Locks = a.Locks
+	}
+	if a.Locks != "" || a.FetchError != "" {
+		r.Approved = nil
+	}
+	switch {
+	case a.Error != "":
+		r.rest(Failed, PhaseFailed, a.Error)
+	case a.Limit != "":
+		r.rest(Stopped, LimitReached, a.Limit)
+	case a.Gate == nil:
+		r.ask(Question{Topic: NewDependency, Phase: a.Phase, Dependencies: a.Requested})
+	case a.Gate.Open():
+		r.pass(a)
+	default:
+		r.sendBack(a)
+	}
+}
+
+func (r *Run) rest(status Status, code review.Code, reason string) {
+	r.Status, r.ErrorCode, r.Reason, r.Question = status, code, reason, nil
+}
+
+func (r *Run) ask(q Question) {
+	r.rest(Waiting, AnswerRequired, "")
+	r.Question = &q
+}
+
+// pass goes through an open gate.
+func (r *Run) pass(a Attempt) {
+	if a.Phase == Release {
+		r.Branch, r.PullRequest = a.Released.Branch, a.Released.PullRequest
+		r.rest(Released, "", "")
+		return
+	}
+	r.Phase = Phases[slices.Index(Phases, a.Phase)+1]
+	switch {
+	case a.Phase == Review && len(unscanned(a.Review)) > 0:
+		r.ask(Question{Topic: UnscannedSource, Phase: a.Phase, Files: unscanned(a.Review)})
+	case slices.Contains(r.PauseAfter, a.Phase):
+		r.ask(Question{Topic: Pause, Phase: a.Phase})
+	default:
+		r.rest(Running, "", "")
+	}
+}
+
+// sendBack turns to the phase that can open a shut gate, or stops if that gate has failed too often.
+func (r *Run) sendBack(a Attempt) {
+	r.Phase = fixer(a)
+	failures := 0
+	for _, earlier := range r.Attempts[r.Renewed:] {
+		if earlier.Phase == a.Phase && earlier.Gate != nil && !earlier.Gate.Open() {
+			failures++
+		}
+	}
+	switch why := Explain(a.Gate.ErrorCode); {
+	case r.Phase == Review || r.Phase == Release:
+		r.rest(Stopped, a.Gate.ErrorCode, why)
+	case failures >= r.Limits.Attempts:
+		r.rest(Stopped, a.Gate.ErrorCode, fmt.Sprintf("%s, after %d of %d attempts", why, failures, r.Limits.Attempts))
+	}
+}
+
+// fixer is the phase whose agent may write what a failed attempt's findings point at.
+// It is Review if no agent can help, as when a scanner is not installed.
+func fixer(a Attempt) Phase {
+	switch {
+	case a.Gate.ErrorCode == WrongTest:
+		return Test
+	case a.Phase != Review || a.Review == nil:
+		return a.Phase
+	case slices.ContainsFunc(a.Review.Blocking(), inTests):
+		return Test
+	case len(a.Review.Blocking()) > 0:
+		return Implement
+	}
+	return Review
+}
+
+// inTests reports whether a finding is about a test, rather than about the code that fails one.
+func inTests(f scan.Finding) bool {
+	return f.Rule == noTestsRan || scope.IsTest(f.File) && f.Rule != "tests-failed" && f.Rule != "build-failed"
+}

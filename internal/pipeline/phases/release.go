@@ -1,0 +1,31 @@
+package phases
+
+import (
+	"context"
+	"fmt"
+
+	"wintermute/internal/audit"
+	"wintermute/internal/pipeline/flow"
+	"wintermute/internal/policy"
+)
+
+// release makes the branch. It can run twice: a branch that exists is left as it is.
+func (j *job) release(ctx context.Context) error {
+	run := j.run
+	if !run.Cleared(run.Commit) {
+		return nil
+	}
+	delivery := flow.Delivery{Branch: run.BranchName()}
+	err := j.Log.Write(audit.Record{
+		Kind: audit.ToolCall, Conversation: run.ID, Tool: "release", Action: policy.Change, Verdict: policy.Allow,
+		Summary: fmt.Sprintf("%s at %s", delivery.Branch, run.Commit),
+	})
+	if err != nil {
+		return err
+	}
+	if delivery.Commit, err = j.repo.Branch(ctx, delivery.Branch, run.Commit); err != nil {
+		return err
+	}
+	j.attempt.Released = &delivery
+	return nil
+}

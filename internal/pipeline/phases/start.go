@@ -1,0 +1,64 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"strings"
+
+	"wintermute/internal/config"
+	"wintermute/internal/pipeline/flow"
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/secret"
+)
+
+// MaxTask is the size of the longest task.
+const MaxTask = 64 << 10
+
+// The limits of a run whose policy sets none.
+const (
+	defaultAttempts = 3
+	defaultTokens   = 3_000_000
+)
+
+// NewRun returns a run of a task on the commit that base names. It stores nothing.
+func NewRun(ctx context.Context, repo git.Repo, base, task string) (*flow.Run, error) {
+	task = strings.TrimSpace(strings.ReplaceAll(secret.Redact(task), "\r\n", "\n"))
+	switch {
+	case task == "":
+		return nil, config.Errorf("the task is empty")
+	case len(task) > MaxTask:
+		return nil, config.Errorf("the task is longer than the limit of %d KiB", MaxTask>>10)
+	case strings.ContainsRune(task, 0):
+		return nil, config.Errorf("the task is not text; save it as UTF-8")
+	}
+	commit, err := repo.Commit(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	if base == "HEAD" {
+		branch, _ := repo.Line(ctx, "symbolic-ref", "--quiet", "--short", "HEAD") // none if detached
+		base = cmp.Or(branch, base)
+	}
+	tree, err := repo.Tree(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := project.ReadPolicy(ctx, tree, base)
+	if err != nil {
+		return nil, err
+	}
+	id := make([]byte, 5)
+	_, _ = rand.Read(id) // it never fails
+	return &flow.Run{
+		Record: flow.Record{
+			ID: hex.EncodeToString(id), Task: task, Author: cmp.Or(repo.User(ctx), "Wintermute <wintermute@localhost>"), Created: flow.Now(),
+			Base: project.Base{Ref: base, Commit: commit, MergeBase: commit}, Status: flow.Running, Commit: commit,
+			Attempts: []flow.Attempt{}, Decisions: []flow.HumanDecision{},
+		},
+		Repo: repo.Dir, Phase: flow.Specify, Locks: commit,
+		Limits: flow.Limits{Attempts: cmp.Or(int(policy.Run.Attempts), defaultAttempts), Tokens: cmp.Or(int64(policy.Run.Tokens), defaultTokens)},
+	}, nil
+}

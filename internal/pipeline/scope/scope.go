@@ -1,0 +1,71 @@
+// Package scope says which files of a checkout an agent may write.
+//
+// It judges a path by its spelling, and a dependency list by what it names. No scope takes in
+// git's own files, the policy or CI configuration. A script that CI happens to run is ordinary
+// source, and it is the caller who must not follow links.
+package scope
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/plain"
+	"wintermute/internal/refusal"
+)
+
+// Scope is what an agent may write.
+type Scope string
+
+// The scopes.
+const (
+	Nothing Scope = "nothing"
+	Tests   Scope = "tests"
+	// Source is everything but tests.
+	Source Scope = "source"
+)
+
+// Outside is the code of a write that belongs to another phase.
+const Outside refusal.Code = "outside_write_scope"
+
+// Check returns a refusal unless the scope takes in the clean, slash-separated path.
+func (s Scope) Check(name string) error {
+	switch {
+	case !filepath.IsLocal(name) || name == "." || path.Clean(name) != name:
+		return refusal.New(refusal.OutsideWorkspace, "That path is not a file in the repository. Paths are relative to its top folder.")
+	case len(name) > 1024 || !utf8.ValidString(name) || plain.Visible(name) != name || strings.ContainsAny(name, "\n\t\\\":"):
+		return refusal.New(refusal.InvalidArguments, "A path has at most 1024 bytes, and no quote, colon, backslash or invisible character.")
+	case isProtected(name):
+		return refusal.New(refusal.ProtectedPath, "No agent may change git's files, .wintermute/ or CI configuration. Go on without it, and say in your reply what a person should change.").
+			ForOwner("no agent may change %s", name)
+	case s == Tests && IsTest(name), s == Source && !IsTest(name):
+		return nil
+	case s == Source:
+		return refusal.New(Outside, "%s is a test file, which you may not change. If a test is wrong, call return_tests.", name).ForOwner("%s is a test file", name)
+	case s == Tests:
+		return refusal.New(Outside, "%s is not a test file. Write only tests; another agent writes the code.", name).ForOwner("%s is not a test file", name)
+	}
+	return refusal.New(Outside, "You may not change any file.")
+}
+
+var protected = strings.Fields(`.git .gitmodules .wintermute .github .gitea .forgejo .gitlab .gitlab-ci.yml .circleci .ci .buildkite
+	.travis.yml .drone.yml .woodpecker .woodpecker.yml .woodpecker.yaml .cirrus.yml .builds .build.yml .teamcity .tekton jenkinsfile
+	azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .appveyor.yml cloudbuild.yaml buildspec.yml codeowners
+	.pre-commit-config.yaml .husky .githooks`)
+
+// isProtected also knows the spellings that other file systems take for the same name.
+func isProtected(name string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(element string) bool {
+		return element == "git~1" || slices.Contains(protected, strings.TrimRight(element, ". "))
+	})
+}
+
+// IsTest reports whether a file is a test, or data for one.
+func IsTest(name string) bool {
+	return project.Under(name, "test", "tests", "testdata", "__tests__", "__snapshots__", "__mocks__") ||
+		project.Match([]string{"*_test.*", "*.test.*", "*_spec.rb", "test_*", "test-*", "test.*", "tests.py", "conftest.py"}, name) && project.Language(name, "") != "" ||
+		project.Language(name, "") == project.JavaScript && project.IsTest(name)
+}
