@@ -76,14 +76,14 @@ seed() {
 entry() {
   if [ -n "$root" ]; then cat "$root/etc/$1" 2>/dev/null; else getent "$1"; fi | awk -F: -v f="$2" -v v="$3" '$f == v'
 }
-accounts() { mkdir -p "$root/etc" && systemd-sysusers ${root:+"--root=$root"} --inline "$1"; }
+accounts() { mkdir -p "$root/etc" && systemd-sysusers ${root:+"--root=$root"} "$@"; }
 
 gid=$(entry group 1 wintermute-secrets | cut -d: -f3)
 if [ -z "$gid" ]; then
   gid=${WINTERMUTE_SECRETS_GID:-2000}
   case $gid in *[!0-9]* | 0*) fail "WINTERMUTE_SECRETS_GID must be a number above 0" ;; esac
   [ -z "$(entry group 3 "$gid")" ] || fail "group $gid is taken, and its members could read the secrets; set WINTERMUTE_SECRETS_GID to a free number"
-  change "add the group wintermute-secrets ($gid)" accounts "g wintermute-secrets $gid"
+  change "add the group wintermute-secrets ($gid)" accounts --inline "g wintermute-secrets $gid"
 fi
 
 if [ -z "$binaries" ]; then
@@ -129,7 +129,7 @@ END
   put "$checkout/deploy/.env" 600 0 "$work/env"
   start="cd /opt/wintermute/deploy && docker compose up --detach --build --wait && docker compose exec wintermute wintermute signin"
 else
-  [ -n "$(entry passwd 1 wintermute)" ] || change "add the user wintermute" accounts "u wintermute - Wintermute /var/lib/wintermute"
+  [ -n "$(entry passwd 1 wintermute)" ] || change "add the user wintermute" accounts "$here/systemd/sysusers.conf"
   start="systemctl enable --now wintermute; journalctl -u wintermute shows the sign-in link"
 fi
 seed "$etc/config.toml" 640 "$gid" <"$work/config"

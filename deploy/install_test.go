@@ -99,19 +99,21 @@ func TestInstall(t *testing.T) {
 	}
 
 	run(t, install("--no-containers")...)
-	if users := read(t, root+"/etc/passwd"); !strings.Contains(users, "wintermute:x:") {
-		t.Errorf("the users are\n%s", users)
+	if groups := read(t, root+"/etc/group"); !strings.Contains(groups, "wintermute-secrets:x:2345:wintermute\n") {
+		t.Errorf("the service's user cannot read its configuration; the groups are\n%s", groups)
 	}
 }
 
-func TestInstallScriptIsClean(t *testing.T) { run(t, testenv.Need(t, "shellcheck"), "install.sh") }
+func TestScriptsAreClean(t *testing.T) {
+	run(t, testenv.Need(t, "shellcheck"), "install.sh", "package/completions.sh", "package/postinst", "package/prerm")
+}
 
 func TestUnits(t *testing.T) {
 	analyze := testenv.Need(t, "systemd-analyze")
 	for _, name := range []string{"wintermute", "wintermute-updater"} {
 		// verify wants the program to be there.
 		unit, path := read(t, "systemd/"+name+".service"), filepath.Join(t.TempDir(), name+".service")
-		if err := os.WriteFile(path, []byte(strings.Replace(unit, "/usr/local/bin/"+name, "/bin/true", 1)), 0o644); err != nil { //nolint:gosec // systemd warns of any other mode
+		if err := os.WriteFile(path, []byte(strings.Replace(unit, "ExecStart="+name, "ExecStart=/bin/true", 1)), 0o644); err != nil { //nolint:gosec // systemd warns of any other mode
 			t.Fatal(err)
 		}
 		if out := run(t, analyze, "verify", path); out != "" {

@@ -1,3 +1,3 @@
-# Real containers for the updater, and the checkers of the units and the install script.
+# Real containers for the updater, and the checkers of the units, the scripts and the release.
 apt_install podman runc systemd shellcheck
-conda_install docker-compose
+conda_install docker-compose goreleaser

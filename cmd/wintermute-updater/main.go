@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"wintermute/internal/updater"
+	"wintermute/internal/version"
 )
 
 const usage = `Deploys one branch of one checkout when a signed request asks for it.
@@ -17,6 +18,7 @@ const usage = `Deploys one branch of one checkout when a signed request asks for
 Usage:
   wintermute-updater           serve
   wintermute-updater rotate    replace the token
+  wintermute-updater --version
 
 Settings:
   UPDATER_REPO_DIR     the git checkout to deploy
@@ -48,6 +50,9 @@ func run(command string) (int, error) {
 			return 1, err
 		}
 		fmt.Fprintf(os.Stderr, "Replaced the token in %s. Nothing needs a restart.\n", path)
+		return 0, nil
+	case "-v", "--version":
+		fmt.Println("wintermute-updater version", version.String())
 		return 0, nil
 	case "help", "-h", "--help":
 		fmt.Print(usage)

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,6 +18,7 @@ import (
 	"wintermute/internal/plain"
 	"wintermute/internal/refusal"
 	"wintermute/internal/secret"
+	"wintermute/internal/version"
 )
 
 // The exit statuses.
@@ -48,16 +47,8 @@ func (e Exit) Unwrap() error { return e.Err }
 // Usagef returns an error of the user's, with status Usage.
 func Usagef(format string, args ...any) error { return Exit{Usage, fmt.Errorf(format, args...)} }
 
-// version is set by the release build.
-var version string
-
-// Version is the release, or else what the Go toolchain recorded of the source.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return cmp.Or(version, "(devel)")
-}
+// Version is the release that this binary is.
+func Version() string { return version.String() }
 
 // Run runs a command tree and returns the exit status. The commands' context ends at the
 // first SIGINT or SIGTERM, and a second one kills the process.

@@ -58,7 +58,7 @@ func TestImports(t *testing.T) {
 		{"internal/policy", "the policy is a pure function", func(dep string) bool { return under(dep, "wintermute") }},
 		{"cmd/wintermute-updater", "the updater imports only the standard library", func(dep string) bool {
 			first, _, _ := strings.Cut(dep, "/")
-			return strings.Contains(first, ".") || under(dep, "wintermute") && !under(dep, "wintermute/internal/updater")
+			return strings.Contains(first, ".") || under(dep, "wintermute") && !under(dep, "wintermute/internal/updater", "wintermute/internal/version")
 		}},
 		{"cmd/wintermute", "the assistant is only a client of the updater", func(dep string) bool { return dep == "wintermute/internal/updater" }},
 		{"cmd/wintermute", "the pipeline must not weigh on the assistant", func(dep string) bool {
