@@ -2,6 +2,7 @@ package forge
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -14,7 +15,7 @@ import (
 	"wintermute/internal/secret"
 )
 
-// Branch is a branch that may be written. Only BranchFor makes one.
+// Branch is a branch that may be written. Only BranchFor and BranchOfRun make one.
 type Branch struct{ suffix string }
 
 // BranchFor names a branch after a title. The same title and key give the same name, so that
@@ -23,6 +24,12 @@ func BranchFor(title, key string) Branch {
 	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	sum := sha256.Sum256([]byte(key))
 	return Branch{strings.TrimPrefix(fmt.Sprintf("%s-%x", strings.TrimRight(plain.Cut(strings.Join(words, "-"), 40), "-"), sum[:4]), "-")}
+}
+
+// BranchOfRun is the branch of a run of the pipeline, whose id is hexadecimal.
+func BranchOfRun(id string) (Branch, error) {
+	_, err := hex.DecodeString(id)
+	return Branch{id}, err
 }
 
 func (b Branch) String() string { return "wintermute/" + b.suffix }
@@ -49,23 +56,29 @@ func isPlainPath(path string) bool {
 const guardedNames = `.git .github .gitea .forgejo .gitlab .gitlab-ci.yml .ci .circleci .buildkite .woodpecker .woodpecker.yml
 	.woodpecker.yaml .drone.yml .drone.yaml .drone.star .drone.jsonnet .travis.yml .cirrus.yml .semaphore .teamcity .tekton .builds .build.yml
 	.appveyor.yml appveyor.yml azure-pipelines.yml azure-pipelines.yaml bitbucket-pipelines.yml buildspec.yml cloudbuild.yaml cloudbuild.yml
-	jenkinsfile codeowners .mergify.yml .wintermute`
+	jenkinsfile codeowners .mergify.yml .wintermute git~1 .gitmodules .pre-commit-config.yaml .husky .githooks`
 
 // CheckPath refuses a path that no change may add, edit or remove.
 func (r Repo) CheckPath(path string) error {
 	if !isPlainPath(path) {
 		return checkNames("", "/"+path)
 	}
-	for i, name := range strings.Split(path, "/") {
-		// Some systems on which CI checks out ignore case, and dots and spaces at the end.
-		is := func(guarded string) bool { return strings.EqualFold(strings.TrimRight(name, ". "), guarded) }
-		if slices.ContainsFunc(strings.Fields(guardedNames), is) || i == 0 && r.IsSelf() && is("deploy") {
-			return refusal.New(refusal.ProtectedPath,
-				"%s configures CI, reviews or the deployment, so only a person may change it. Leave it out, and tell the owner what to change there.", path).
-				ForOwner("%s configures CI, reviews or the deployment, and no setting lets Wintermute change it", path)
-		}
+	if top, _, _ := strings.Cut(path, "/"); IsGuarded(path) || r.IsSelf() && isAmong(top, "deploy") {
+		return refusal.New(refusal.ProtectedPath,
+			"%s configures CI, reviews or the deployment, so only a person may change it. Leave it out, and tell the owner what to change there.", path).
+			ForOwner("%s configures CI, reviews or the deployment, and no setting lets Wintermute change it", path)
 	}
 	return nil
+}
+
+// IsGuarded reports whether a path is git's own, or configures CI or reviews.
+func IsGuarded(path string) bool {
+	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return isAmong(name, guardedNames) })
+}
+
+// isAmong ignores case, and dots and spaces at the end, as do some systems on which CI checks out.
+func isAmong(name, names string) bool {
+	return slices.ContainsFunc(strings.Fields(names), func(other string) bool { return strings.EqualFold(strings.TrimRight(name, ". "), other) })
 }
 
 // credential matches keys whose issuers made them recognisable.

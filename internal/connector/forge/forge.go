@@ -20,9 +20,14 @@ type tools struct {
 	writes *tool.Quota
 }
 
+// Writes is the daily cap on writes to the forge.
+func Writes(settings *config.Forge) tool.Quota {
+	return tool.Quota{Meter: "writes to the forge", PerDay: settings.WritesPerDay, Setting: "forge.writes_per_day"}
+}
+
 // New returns the connector "forge".
 func New(f *forge.Forge, settings *config.Forge) tool.Connector {
-	t := tools{f, &tool.Quota{Meter: "writes to the forge", PerDay: settings.WritesPerDay, Setting: "forge.writes_per_day"}}
+	t := tools{f, new(Writes(settings))}
 	briefing := "Repositories: " + strings.Join(settings.Repos, ", ")
 	if settings.Self != "" {
 		briefing += ". Your own code is " + settings.Self
