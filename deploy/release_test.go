@@ -36,6 +36,7 @@ func TestRelease(t *testing.T) {
 	t.Chdir(dir + "/clone")
 	run(t, "git", "tag", "v"+version)
 
+	t.Setenv("GOFLAGS", "-buildvcs=auto") // Go's default
 	t.Setenv("GOBIN", dir+"/go/bin")
 	run(t, "go", "install", "./cmd/...")
 	run(t, testenv.Need(t, "goreleaser"), "release", "--parallelism=1")
@@ -95,8 +96,10 @@ func use(t *testing.T, bin, home, version string) {
 	sh(`git config --global user.name Owner; git config --global user.email owner@example.org
 		git init -qb main project; cd project
 		printf 'module project\n\ngo 1.26\n' >go.mod; git add .; git commit -qm First; git switch -qc work
-		printf 'package project\n\n// Answer is the answer.\nconst Answer = 42\n' >answer.go; git add .; git commit -qm Answer
-		wintermute-pipeline review`, 0, "GO  commit")
+		printf 'package project\n\n// Answer is the answer.\nconst Answer = 42\n' >answer.go
+		printf 'package project\n\nimport "fmt"\n\nfunc ExampleAnswer() {\n\tfmt.Println(Answer)\n\t// Output: 42\n}\n' >answer_test.go
+		git add .; git commit -qm Answer
+		wintermute-pipeline review`, 0, "\nGO  commit")
 	sh(`cd project; echo "ghp_$(od -An -N18 -tx1 /dev/urandom | tr -d ' \n')" >notes.txt; git add .; git commit -qm Leak
 		wintermute-pipeline review --json`, 3, "SECURITY_VETO")
 	sh(`mkdir -p .config/wintermute; echo "$MODEL" >.config/wintermute/config.toml; wintermute ask "Work it out."`, 0, "It is done.")
