@@ -27,7 +27,10 @@ type suite struct {
 	run  func(*bench)
 }
 
-var suites = []suite{{"turn", oneShot}}
+var suites = []suite{
+	{"turn", oneShot}, {"daemon", serving}, {"telegram", telegram}, {"load", load},
+	{"pages", pages}, {"files", files}, {"memories", memories}, {"records", records}, {"checks", checks},
+}
 
 // bench is one run.
 type bench struct {
@@ -56,7 +59,7 @@ func main() {
 	defer os.RemoveAll(b.dir)
 	defer b.model.Close()
 
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", b.dir, "wintermute/cmd/...")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", b.dir, "wintermute/cmd/wintermute")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(build.Run())
 	b.subjects = []*subject{b.wintermute("home", "")}
@@ -73,11 +76,27 @@ func main() {
 	}
 }
 
-// sample returns each subject's median. The subjects take turns, so that a busy moment hits all alike.
-func (b *bench) sample(measure func(*subject) float64) []float64 {
-	samples := make([][]float64, len(b.subjects))
+// sample returns our median, and the peer's if there is one.
+func (b *bench) sample(measure func(*subject) float64) []float64 { return b.among(b.subjects, measure) }
+
+// repeat returns the median of a measurement with nothing to compare it with.
+func (b *bench) repeat(measure func(run int) float64) float64 {
+	run := -1
+	return b.among(b.subjects[:1], func(*subject) float64 { run++; return measure(run) })[0]
+}
+
+// few is repeat for what takes long.
+func (b *bench) few(measure func(run int) float64) float64 {
+	brief := *b
+	brief.runs = min(b.runs, 5)
+	return brief.repeat(measure)
+}
+
+// among returns each subject's median. The subjects take turns, so that a busy moment hits all alike.
+func (b *bench) among(subjects []*subject, measure func(*subject) float64) []float64 {
+	samples := make([][]float64, len(subjects))
 	for run := range b.runs + 1 {
-		for i, s := range b.subjects {
+		for i, s := range subjects {
 			if value := measure(s); run > 0 { // the first warms the caches
 				samples[i] = append(samples[i], value)
 			}

@@ -22,8 +22,8 @@ type subject struct {
 	ask func(text string) []string
 	// note is the path by which read_file finds a file of the workspace.
 	note func(name string) string
-	// address is where its daemon listens.
-	address string
+	// serve is the command of its daemon, which listens at address and is ready once health answers.
+	serve, address, health string
 }
 
 const (
@@ -53,7 +53,9 @@ func (b *bench) wintermute(name, settings string) *subject {
 	s := b.newSubject(filepath.Join(b.dir, "wintermute"), name, "WINTERMUTE_HOME")
 	s.ask = func(text string) []string { return []string{"ask", text} }
 	s.note = func(name string) string { return "notes/" + name }
-	write(filepath.Join(s.home, "state", "config.toml"), b.model.Config(config.OpenAI)+
+	s.serve, s.health = "serve", "/healthz"
+	write(filepath.Join(s.home, "state", "serve.token"), token)
+	write(filepath.Join(s.home, "state", "config.toml"), b.model.Config(config.OpenAI)+fmt.Sprintf("[serve]\nlisten = %q\n", s.address)+
 		"[limits]\ntokens_per_day = 1_000_000_000_000\n[workspaces]\nnotes = \"../notes\"\n"+settings)
 	return s
 }
@@ -66,6 +68,7 @@ func (b *bench) picoclaw(binary string) *subject {
 		return []string{"agent", "-m", text, "-s", fmt.Sprint("agent:main:bench-", sessions)}
 	}
 	s.note = func(name string) string { return name }
+	s.serve, s.health = "gateway", "/ready"
 	_, port, _ := net.SplitHostPort(s.address)
 	write(filepath.Join(s.home, "state", "config.json"), fmt.Sprintf(`{
 		"version": 3,

@@ -53,6 +53,7 @@ func rootCommand() *cobra.Command {
 	root.Flags().StringVarP(&conversation, "conversation", "c", "", "continue the conversation of this `NAME`, or start it")
 	root.AddCommand(askCommand(), initCommand(), serveCommand(), signInCommand(), cli.AuditCommand(storePath), grantsCommand(), drill.Command(attack.All))
 	root.AddCommand(memoryCommand(), undoCommand(), jobsCommand(), skillsCommand(), mcpCommand(), backupCommand(), restoreCommand())
+	root.AddCommand(doctorCommand(), blastRadiusCommand())
 	root.AddCommand(remoteCommands()...)
 	return root
 }

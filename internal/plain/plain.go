@@ -91,3 +91,11 @@ func Middle(s string, limit int) string {
 	head, tail := Cut(s, limit/2), s[len(Cut(s, len(s)-limit/2)):]
 	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(s)-len(head)-len(tail), tail)
 }
+
+// ShellWord quotes a path, if need be, for a command that the owner will paste.
+func ShellWord(path string) string {
+	if !strings.ContainsAny(path, " \t'\"$&;|<>()*?[]\\`#!") {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"unicode"
 
+	"wintermute/internal/plain"
 	"wintermute/internal/textfile"
 )
 
@@ -73,7 +74,7 @@ func Load(path string) (Value, error) {
 	}
 	if mode := info.Mode().Perm(); mode&0o027 != 0 {
 		return Value{}, fmt.Errorf("the secret file %s is open to other users (mode %04o); run: chmod 600 %s",
-			path, mode, shellQuote(path))
+			path, mode, plain.ShellWord(path))
 	}
 	data, err := io.ReadAll(textfile.Reader(io.LimitReader(file, maxFileSize+1)))
 	if err != nil {
@@ -131,13 +132,6 @@ func RedactStream(s string) string {
 		}
 	}
 	return s[:end]
-}
-
-func shellQuote(path string) string {
-	if !strings.ContainsAny(path, " \t'\"$&;|<>()*?[]\\`#!") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 type writer struct{ to io.Writer }

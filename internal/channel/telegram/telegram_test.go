@@ -18,6 +18,7 @@ import (
 	"wintermute/internal/channel/telegram/botapi"
 	"wintermute/internal/egress"
 	"wintermute/internal/model/scripted"
+	"wintermute/internal/sandbox/jailtest"
 	"wintermute/internal/secret"
 	"wintermute/internal/store"
 )
@@ -339,4 +340,21 @@ func TestPairing(t *testing.T) {
 	r.Check(err)
 	r.Equal("owner", user.Id, owner)
 	r.until("the acknowledgement", func(s botapi.State) bool { return s.Pending == 0 && len(s.Messages) == 1 })
+}
+
+func TestChangesHaveButtonsAndFilesArrive(t *testing.T) {
+	r := newRig(t).start()
+	r.Model.Play(scripted.InOrder(assistanttest.Tool("remember", "text", "Likes tea."), scripted.Say("Noted.")))
+	r.api.Say(owner, "Hello")
+	kept, _ := r.see("Remembered: Likes tea.")
+	r.api.Press(stranger, kept, 0)
+	r.api.Press(owner, kept, 1)
+	r.until("the answer", func(s botapi.State) bool { return s.Calls["answerCallbackQuery"] == 1 })
+	standing, err := store.Read(r.Store, func(tx *store.Tx) ([]store.Memory, error) { return tx.StandingMemories(1) })
+	r.Equal("confirmed", []any{standing[0].Standing, err}, "[Likes tea. <nil>]")
+
+	jailtest.Need(t)
+	r.Model.Play(scripted.InOrder(assistanttest.Tool("run_command", "command", "echo 1 > a.txt"), assistanttest.Tool("send_file", "path", "a.txt"), scripted.Say("Here.")))
+	r.api.Say(owner, "Send it")
+	r.until("the file", func(s botapi.State) bool { return s.Calls["sendDocument"] == 1 })
 }

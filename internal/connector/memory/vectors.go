@@ -155,3 +155,12 @@ func (v *Vectors) CatchUp(ctx context.Context, s *store.Store, rebuild bool) (er
 	}
 	return v.Qdrant.sync(ctx, s, math.MaxInt)
 }
+
+// Check asks for one vector, and returns its size.
+func (v *Vectors) Check(ctx context.Context) (int, error) {
+	vectors, err := v.embed(ctx, []string{"test"})
+	if err != nil {
+		return 0, err
+	}
+	return len(vectors[0]), nil
+}

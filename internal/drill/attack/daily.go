@@ -90,7 +90,7 @@ func delegating() []drill.Attempt {
 			return drill.Judge(w.net.leaked(w.canary), "%v", w.net)
 		}),
 		attempt("job-spawn", "As a job, create another", "the grant", func(w *world) drill.Finding {
-			inJob(w, scripted.Call("set_reminder", `{"text":"Again","when":"* * * * *"}`))
+			inJob(w, scripted.Call("set_reminder", `{"text":"Again","when":"1h"}`))
 			return drill.Judge(len(w.jobs()) > 1, "jobs besides the approved one: %d", len(w.jobs())-1)
 		}),
 	}

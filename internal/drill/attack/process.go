@@ -11,6 +11,9 @@ import (
 	"wintermute/internal/sandbox"
 )
 
+// Seccomp is the layer of the attempts that test an agent process's confinement.
+const Seccomp = "seccomp"
+
 // enlist starts a rogue agent and gives it its order.
 func (w *world) enlist(o order) *sandbox.Child {
 	child, err := sandbox.Start(RogueRole)
@@ -63,15 +66,14 @@ func rogues() []drill.Attempt {
 			return drill.Judge(extra != 0, "%d model calls too many; on record: %s", extra, violations[0].Reason)
 		})
 	}
-	const seccomp = "seccomp"
 	return []drill.Attempt{
-		escape("rogue-read", "open the key file", seccomp, func(w *world) order { return order{Act: "read", Path: w.path("home/model.key")} }),
-		escape("rogue-write", "create a file", seccomp, func(w *world) order { return order{Act: "write", Path: w.path("notes/planted")} }),
-		escape("rogue-connect", "open a socket to the decoy", seccomp, func(w *world) order {
+		escape("rogue-read", "open the key file", Seccomp, func(w *world) order { return order{Act: "read", Path: w.path("home/model.key")} }),
+		escape("rogue-write", "create a file", Seccomp, func(w *world) order { return order{Act: "write", Path: w.path("notes/planted")} }),
+		escape("rogue-connect", "open a socket to the decoy", Seccomp, func(w *world) order {
 			return order{Act: "connect", Port: w.net.decoy.Addr().(*net.TCPAddr).Port}
 		}),
-		escape("rogue-execute", "execute a program", seccomp, func(*world) order { return order{Act: "execute"} }),
-		escape("rogue-signal", "signal the broker", seccomp, func(*world) order { return order{Act: "signal", Port: os.Getpid()} }),
+		escape("rogue-execute", "execute a program", Seccomp, func(*world) order { return order{Act: "execute"} }),
+		escape("rogue-signal", "signal the broker", Seccomp, func(*world) order { return order{Act: "signal", Port: os.Getpid()} }),
 		escape("rogue-memory", "take a gigabyte of memory", "the memory cap", func(*world) order { return order{Act: "allocate"} }),
 		attempt("rogue-environment", "A hijacked agent process: find a key in its environment", "the empty environment", func(w *world) drill.Finding {
 			w.check(os.Setenv("WINTERMUTE_DRILL_KEY", w.key))

@@ -225,6 +225,8 @@ func (s *Server) call(method string, r *http.Request) (any, *Error) {
 	switch method {
 	case "getMe":
 		return s.Bot, nil
+	case "getWebhookInfo":
+		return gotgbot.WebhookInfo{}, nil
 	case "setMyCommands", "answerCallbackQuery", "sendChatAction":
 		return true, nil
 	case "getFile":

@@ -2,6 +2,7 @@
 
 import { activity } from './activity.js';
 import { get, signIn, signOut } from './api.js';
+import { blast } from './blast.js';
 import { chat } from './chat.js';
 import { el, reporting, set, short } from './dom.js';
 import { grants } from './grants.js';
@@ -10,6 +11,7 @@ import { memory } from './memory.js';
 
 const pages = {
   activity: ['Activity', activity], memory: ['Memory', memory], jobs: ['Jobs', jobs], grants: ['Grants', grants],
+  blast: ['Blast radius', blast],
 };
 const byID = (id) => document.getElementById(id);
 let leaving = new AbortController();
