@@ -100,7 +100,8 @@ func (b *bench) pageChat(d *daemon, conversation string) chat {
 		Version, Queued int64
 		Problem         string
 	}
-	var page struct{ Last int64 }
+	var page struct{ Items []struct{ ID int64 } }
+	last := int64(0)
 	return func(text string) {
 		d.call("/ui/messages", d.session, map[string]string{"conversation": conversation, "text": text}, nil)
 		for live.Queued = 1; live.Queued > 0; {
@@ -109,7 +110,8 @@ func (b *bench) pageChat(d *daemon, conversation string) chat {
 		if live.Problem != "" {
 			log.Panic(live.Problem)
 		}
-		expect(string(d.call(fmt.Sprint("/ui/conversations/", conversation, "?after=", page.Last), d.session, nil, &page)), answer)
+		expect(string(d.call(fmt.Sprint("/ui/conversations/", conversation, "?after=", last), d.session, nil, &page)), answer)
+		last = page.Items[len(page.Items)-1].ID
 	}
 }
 
