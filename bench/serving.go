@@ -28,9 +28,12 @@ func serving(b *bench) {
 		daemons[s] = b.serve(s)
 		defer daemons[s].stop()
 	}
-	idle := func(s *subject) float64 { return memory(daemons[s].cmd.Process.Pid) }
-	time.Sleep(5 * time.Second)
-	b.report("idle memory, 5 s after the start (PSS)", "MiB", b.sample(idle)...)
+	idle := func(wait time.Duration, since string) {
+		time.Sleep(wait)
+		b.report(fmt.Sprintf("idle memory, %v after %s (PSS)", wait, since), "MiB", b.sample(func(s *subject) float64 { return memory(daemons[s].cmd.Process.Pid) })...)
+		b.report("  without the pages of files", "MiB", b.sample(func(s *subject) float64 { return ownMemory(daemons[s].cmd.Process.Pid) })...)
+	}
+	idle(10*time.Second, "the start")
 	ours := daemons[b.subjects[0]]
 	for _, channel := range []struct {
 		name string
@@ -45,8 +48,7 @@ func serving(b *bench) {
 			return millis(func() { chats[s]("Hello") })
 		})...)
 	}
-	time.Sleep(70 * time.Second)
-	b.report("idle memory, 70 s after those turns (PSS)", "MiB", b.sample(idle)...)
+	idle(75*time.Second, "those turns") // an agent process waits a minute for its next turn
 }
 
 // telegram measures from the moment that the Bot API has a message to the moment that it has the reply.

@@ -111,10 +111,15 @@ func family(pid int) []int {
 }
 
 // memory returns the proportional set size of a process and its descendants, in MiB.
-func memory(pid int) (mib float64) {
+func memory(pid int) float64 { return rollup(pid, "Pss") }
+
+// ownMemory is the part of that which is not a file's pages, and which the system cannot drop.
+func ownMemory(pid int) float64 { return rollup(pid, "Pss_Anon") }
+
+func rollup(pid int, field string) (mib float64) {
 	for _, pid := range family(pid) {
-		rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // the process may have ended
-		if _, rest, found := strings.Cut(string(rollup), "\nPss:"); found {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid)) // the process may have ended
+		if _, rest, found := strings.Cut(string(text), "\n"+field+":"); found {
 			mib += must(strconv.ParseFloat(strings.Fields(rest)[0], 64)) / 1024
 		}
 	}

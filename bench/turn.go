@@ -30,7 +30,7 @@ func oneShot(b *bench) {
 		turn(s, 0)
 		return float64(len(b.model.Requests()[0].Body)) / 1000
 	})...)
-	b.report("memory in a one-shot turn (PSS)", "MiB", b.sample(func(s *subject) float64 {
+	during := func(s *subject, measure func(pid int) float64) float64 {
 		asked, measured := make(chan struct{}), make(chan struct{})
 		b.model.Play(func(scripted.Request) scripted.Reply {
 			close(asked)
@@ -40,9 +40,11 @@ func oneShot(b *bench) {
 		cmd := b.command(s, s.ask("Hello")...)
 		check(cmd.Start())
 		<-asked
-		mib := memory(cmd.Process.Pid)
+		mib := measure(cmd.Process.Pid)
 		close(measured)
 		check(cmd.Wait())
 		return mib
-	})...)
+	}
+	b.report("memory in a one-shot turn (PSS)", "MiB", b.sample(func(s *subject) float64 { return during(s, memory) })...)
+	b.report("  without the pages of files", "MiB", b.sample(func(s *subject) float64 { return during(s, ownMemory) })...)
 }

@@ -128,6 +128,13 @@ func New(o Options) (*Broker, error) {
 // Close ends the agent processes that are idle. Those in a turn end with it.
 func (b *Broker) Close() { b.sessions.close() }
 
+// HasAgents reports whether a turn is running, or an agent process waits for its next.
+func (b *Broker) HasAgents() bool {
+	b.sessions.mu.Lock()
+	defer b.sessions.mu.Unlock()
+	return len(b.sessions.byName) > 0
+}
+
 // Gate returns the gate, for the daily caps of work that is not a tool call.
 func (b *Broker) Gate() *gate.Gate { return b.gate }
 

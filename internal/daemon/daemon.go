@@ -23,6 +23,7 @@ import (
 	"wintermute/internal/channel/telegram"
 	"wintermute/internal/channel/web"
 	"wintermute/internal/config"
+	"wintermute/internal/idle"
 	"wintermute/internal/secret"
 	"wintermute/internal/store"
 	"wintermute/internal/textfile"
@@ -106,6 +107,7 @@ func run(ctx context.Context, a *assistant.Assistant, listener net.Listener, key
 	}
 
 	background.Go(func() { a.Background(ctx) })
+	background.Go(func() { idle.Release(ctx, a.Broker.HasAgents, a.Store.Shrink) })
 
 	requests, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
