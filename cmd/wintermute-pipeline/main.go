@@ -10,6 +10,8 @@ import (
 	"wintermute/internal/agent"
 	"wintermute/internal/cli"
 	"wintermute/internal/config"
+	"wintermute/internal/drill"
+	"wintermute/internal/pipeline/attack"
 	"wintermute/internal/pipeline/review"
 	"wintermute/internal/sandbox"
 )
@@ -22,7 +24,7 @@ func main() {
 	}
 	root.AddCommand(runCommand(), reviewCommand(), workerCommand(), listCommand(), statusCommand(), reportCommand(), fetchCommand())
 	root.AddCommand(decisionCommands()...)
-	root.AddCommand(verifyCommand(), manifestCommand(), keyCommand(), cli.AuditCommand(storePath))
+	root.AddCommand(verifyCommand(), manifestCommand(), keyCommand(), drill.Command(attack.All), cli.AuditCommand(storePath))
 	os.Exit(cli.Run(root))
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"wintermute/internal/cli"
 	"wintermute/internal/config"
+	"wintermute/internal/forge"
 	"wintermute/internal/pipeline/engine"
 	"wintermute/internal/pipeline/flow"
 	"wintermute/internal/pipeline/git"
@@ -26,6 +28,10 @@ type runFlags struct {
 	repo, base string
 	pauseAfter []string
 	detach     bool
+
+	issue     int
+	pr        bool
+	forgeRepo string
 }
 
 func runCommand() *cobra.Command {
@@ -39,14 +45,23 @@ working tree and your branches stay as they are.
 
 The exit status is 0 once it is released, and 3 if a gate or a limit stops it or it waits for you.`,
 		Example: `  wintermute-pipeline run "Add a --quiet flag that prints only errors"
-  wintermute-pipeline run --repo ~/src/site --pause-after design task.md`,
-		Args: cobra.ExactArgs(1),
+  wintermute-pipeline run --repo ~/src/site --pause-after design task.md
+  wintermute-pipeline run --issue 42 --pr`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if fromIssue := cmd.Flags().Changed("issue"); fromIssue && (len(args) > 0 || f.issue < 1) || !fromIssue && len(args) != 1 {
+				return errors.New("give one task, in quotes or as a file, or else --issue and a number")
+			}
+			return nil
+		},
 	}, f.start)
 	flags := cmd.Flags()
 	flags.StringVar(&f.repo, "repo", ".", "the repository in `DIR`")
 	flags.StringVar(&f.base, "base", "HEAD", "start from the commit `REF`")
 	flags.StringSliceVar(&f.pauseAfter, "pause-after", nil, "wait for approve or reject after each `PHASE`: specify, design, test, implement or review")
 	flags.BoolVar(&f.detach, "detach", false, "only queue the run, for a worker")
+	flags.IntVar(&f.issue, "issue", 0, "take the task from issue `N` on the forge")
+	flags.BoolVar(&f.pr, "pr", false, "push the reviewed commit to the forge, and open a pull request")
+	flags.StringVar(&f.forgeRepo, "forge-repo", "", "the repository on the forge, as `OWNER/NAME` (default: that of the remote origin)")
 	return cmd
 }
 
@@ -59,11 +74,7 @@ func (f *runFlags) start(ctx context.Context, s *session, args []string) error {
 	if err != nil {
 		return err
 	}
-	task, err := readTask(s.cmd, args[0])
-	if err != nil {
-		return err
-	}
-	run, err := phases.NewRun(ctx, repo, f.base, task)
+	run, err := f.newRun(ctx, s, repo, args)
 	if err != nil {
 		return err
 	}
@@ -79,6 +90,36 @@ func (f *runFlags) start(ctx context.Context, s *session, args []string) error {
 		}
 		return s.Save(ctx, run)
 	})
+}
+
+func (f *runFlags) newRun(ctx context.Context, s *session, repo git.Repo, args []string) (run *flow.Run, err error) {
+	var remote forge.Repo
+	if f.issue > 0 || f.pr {
+		settings, err := s.config()
+		if err != nil {
+			return nil, err
+		}
+		if remote, err = phases.ForgeRepo(ctx, settings, repo, f.forgeRepo); err != nil {
+			return nil, err
+		}
+	}
+	var task, issue string
+	if f.issue > 0 {
+		issue = fmt.Sprint(remote.Name(), "#", f.issue)
+		task, err = phases.IssueTask(ctx, remote, f.issue)
+	} else {
+		task, err = readTask(s.cmd, args[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if run, err = phases.NewRun(ctx, repo, f.base, task); err != nil {
+		return nil, err
+	}
+	if run.Issue = issue; f.pr {
+		run.Forge, err = phases.AimAt(ctx, remote, run)
+	}
+	return run, err
 }
 
 func pausePhases(names []string) (pauses []flow.Phase, err error) {

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"wintermute/internal/pipeline/checks"
@@ -129,7 +130,7 @@ func (c *Checkout) takeBack(ctx context.Context, dir string) (kept, refused []st
 	present = project.Where(present, func(name string) bool { return c.mode(name) == git.Regular || c.mode(name) == git.Executable })
 	var candidates []string
 	for _, name := range present {
-		if info, err := copied.Lstat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		if info, err := copied.Lstat(name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.IsDir() {
 			note(name, c.put(ctx, name, git.File{}))
 		} else {
 			candidates = append(candidates, name)

@@ -13,7 +13,7 @@ import (
 )
 
 // WaiveIt ends the fix of an objection. It is for a person, not for an agent.
-const WaiveIt = ", or waive this with --waive and the reason."
+const WaiveIt = ", or waive this, with the reason."
 
 func objection(rule, file string, line int, message, fix string) scan.Finding {
 	return scan.Finding{Tool: "argus", Rule: rule, Severity: scan.Medium, File: file, Line: line, Message: message, Fix: fix + WaiveIt}

@@ -51,12 +51,19 @@ func Explain(code review.Code) string { return explanations[code] }
 // Open reports whether the run may pass. A gate that was not reached is shut.
 func (g *Gate) Open() bool { return g != nil && (g.Status == review.Go || g.Status == Skipped) }
 
+func (g *Gate) String() string {
+	if g == nil {
+		return "not reached"
+	}
+	return strings.TrimSpace(string(g.Status) + " " + string(g.ErrorCode))
+}
+
 const noTestsRan = "no-tests-ran"
 
 const listItem = `^[ \t]*(?:[-*+•]|(?:#+ *)?(?:\*\*)?(?:Step )?\d+[.):])[*\t ]+\S`
 
 var (
-	criteria    = regexp.MustCompile(`(?ims)^\W*acceptance criteria\b.*?` + listItem)
+	criteria    = regexp.MustCompile(`(?ims)^[\W\d]*acceptance criteria\b.*?` + listItem)
 	steps       = regexp.MustCompile(`(?m)` + listItem)
 	behaviourIs = regexp.MustCompile(`(?im)^\W*behaviou?r changes?\W+(yes|no)\W*$`)
 )

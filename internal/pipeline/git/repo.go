@@ -41,11 +41,15 @@ func Open(ctx context.Context, dir string) (Repo, error) {
 
 // Run runs git with hooks off. Either stream may be nil.
 func (r Repo) Run(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
-	host := sandbox.Host{Stdin: in, Env: []string{
+	return r.run(ctx, nil, in, out, args...)
+}
+
+func (r Repo) run(ctx context.Context, env []string, in io.Reader, out io.Writer, args ...string) error {
+	host := sandbox.Host{Stdin: in, Env: append([]string{
 		"GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C",
 		// In a hook these are set, and would override the folder.
 		"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_DIFF_OPTS",
-	}}
+	}, env...)}
 	return host.Run(ctx, out, "git", append([]string{"-C", r.Dir, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args...)...)
 }
 

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"wintermute/internal/secret"
 )
 
 // File is the new state of a file. It is deleted if Mode is "".
@@ -109,6 +111,20 @@ func (r Repo) Branch(ctx context.Context, name, commit string) (string, error) {
 		return "", refused
 	}
 	return at, err
+}
+
+// Push sends one commit to one ref over HTTP, never by force and never with the user's own credentials.
+func (r Repo) Push(ctx context.Context, url string, authorization secret.Value, commit, ref string) error {
+	settings := [][2]string{
+		{"credential.helper", ""}, {"http.followRedirects", "false"}, {"protocol.ssh.allow", "never"},
+		{"url." + url + ".pushInsteadOf", url}, // the longest match wins, so no rule of the user's sends it elsewhere
+		{"http." + url + ".extraHeader", ""}, {"http." + url + ".extraHeader", "Authorization: " + authorization.Reveal()},
+	}
+	env := []string{"GIT_ASKPASS=false", fmt.Sprint("GIT_CONFIG_COUNT=", len(settings))} // others can read a command line
+	for i, setting := range settings {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	return r.run(ctx, env, nil, nil, "push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--", url, commit+":"+ref)
 }
 
 // Ignored returns those of the named files that the ignore rules of the checkout in dir leave out.

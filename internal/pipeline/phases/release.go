@@ -9,7 +9,7 @@ import (
 	"wintermute/internal/policy"
 )
 
-// release makes the branch. It can run twice: a branch that exists is left as it is.
+// release makes the branch and, if asked, the pull request. It can run twice: a branch that exists is left as it is.
 func (j *job) release(ctx context.Context) error {
 	run := j.run
 	if !run.Cleared(run.Commit) {
@@ -25,6 +25,11 @@ func (j *job) release(ctx context.Context) error {
 	}
 	if delivery.Commit, err = j.repo.Branch(ctx, delivery.Branch, run.Commit); err != nil {
 		return err
+	}
+	if run.Forge != nil && delivery.Commit == run.Commit {
+		if delivery.PullRequest, err = j.propose(ctx); err != nil {
+			return fmt.Errorf("the branch %s is made, but it has no pull request: %w", delivery.Branch, err)
+		}
 	}
 	j.attempt.Released = &delivery
 	return nil

@@ -143,7 +143,7 @@ func Summary(w io.Writer, run *flow.Run, v Viewer) error {
 	case flow.Waiting:
 		fmt.Fprintf(w, "Run %s waits for you: %s\n", run.ID, question(run.Question))
 	case flow.Stopped, flow.Failed:
-		fmt.Fprintf(w, "Run %s has %s (%s): %s. There is no branch.\n", run.ID, run.Status, run.ErrorCode, strings.TrimSuffix(plain.Line(run.Reason, 1000), "."))
+		fmt.Fprintf(w, "Run %s has %s (%s): %s.\n", run.ID, run.Status, run.ErrorCode, strings.TrimSuffix(plain.Line(run.Reason, 1000), "."))
 	default:
 		fmt.Fprintf(w, "Run %s is %s.\n", run.ID, State(run, v.Attended))
 	}

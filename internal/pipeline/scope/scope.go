@@ -8,10 +8,10 @@ package scope
 import (
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"wintermute/internal/forge"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/plain"
 	"wintermute/internal/refusal"
@@ -38,7 +38,7 @@ func (s Scope) Check(name string) error {
 		return refusal.New(refusal.OutsideWorkspace, "That path is not a file in the repository. Paths are relative to its top folder.")
 	case len(name) > 1024 || !utf8.ValidString(name) || plain.Visible(name) != name || strings.ContainsAny(name, "\n\t\\\":"):
 		return refusal.New(refusal.InvalidArguments, "A path has at most 1024 bytes, and no quote, colon, backslash or invisible character.")
-	case isProtected(name):
+	case forge.IsGuarded(name):
 		return refusal.New(refusal.ProtectedPath, "No agent may change git's files, .wintermute/ or CI configuration. Go on without it, and say in your reply what a person should change.").
 			ForOwner("no agent may change %s", name)
 	case s == Tests && IsTest(name), s == Source && !IsTest(name):
@@ -49,18 +49,6 @@ func (s Scope) Check(name string) error {
 		return refusal.New(Outside, "%s is not a test file. Write only tests; another agent writes the code.", name).ForOwner("%s is not a test file", name)
 	}
 	return refusal.New(Outside, "You may not change any file.")
-}
-
-var protected = strings.Fields(`.git .gitmodules .wintermute .github .gitea .forgejo .gitlab .gitlab-ci.yml .circleci .ci .buildkite
-	.travis.yml .drone.yml .woodpecker .woodpecker.yml .woodpecker.yaml .cirrus.yml .builds .build.yml .teamcity .tekton jenkinsfile
-	azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .appveyor.yml cloudbuild.yaml buildspec.yml codeowners
-	.pre-commit-config.yaml .husky .githooks`)
-
-// isProtected also knows the spellings that other file systems take for the same name.
-func isProtected(name string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(element string) bool {
-		return element == "git~1" || slices.Contains(protected, strings.TrimRight(element, ". "))
-	})
 }
 
 // IsTest reports whether a file is a test, or data for one.

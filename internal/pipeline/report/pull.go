@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"wintermute/internal/pipeline/flow"
+	"wintermute/internal/pipeline/review"
+	"wintermute/internal/plain"
+)
+
+const maxPullItems = 20
+
+// PullRequest is the gates' summary, in Markdown, for a run that is cleared. It holds no prose
+// of a model's, and other people's text only as code, which mentions and loads nothing.
+func PullRequest(run *flow.Run) string {
+	var out strings.Builder
+	if run.Issue != "" {
+		fmt.Fprintf(&out, "Closes %s.\n\n", run.Issue)
+	}
+	fmt.Fprintf(&out, "A model wrote this change, in run `%s` of Wintermute's pipeline. The gates below hold for %s and no other commit.\n\n", run.ID, run.Commit)
+	r := run.Last(flow.Review).Review
+	tests := "GO: they fail without the change"
+	if run.Last(flow.Test).Gate.Status == flow.Skipped {
+		tests = "SKIPPED: the specification says that no behaviour changes"
+	}
+	argus := fmt.Sprintf("GO: %d tests passed", r.Argus.TestsPassed)
+	if r.Argus.Verdict != review.Go {
+		argus = "**NO_GO, waived**"
+	} else if r.Argus.TestsPassed == 0 {
+		argus = "GO"
+	}
+	fmt.Fprintf(&out, "| Gate | Result |\n|---|---|\n| New tests | %s |\n| Build and tests | GO |\n| Argus (style and tests) | %s |\n| Molly (security) | %s |\n\n", tests, argus, r.Molly.Verdict)
+
+	var items []string
+	list := func(heading string) {
+		if len(items) > maxPullItems {
+			items = append(items[:maxPullItems], fmt.Sprintf("and %d more", len(items)-maxPullItems))
+		}
+		if len(items) > 0 {
+			fmt.Fprintf(&out, "**%s**\n\n- %s\n\n", heading, strings.Join(items, "\n- "))
+		}
+		items = nil
+	}
+	for _, f := range findings(*run.Last(flow.Review)) {
+		items = append(items, fmt.Sprintf("%s: %s, %s", code(fmt.Sprint(f.File, ":", f.Line)), code(f.Tool+" "+f.Rule), f.Severity))
+	}
+	list("Findings that remain")
+	for _, u := range r.Molly.Unscanned {
+		if u.Language != review.GoTest {
+			items = append(items, code(u.File))
+		}
+	}
+	list("Scanned for secrets only")
+	for _, a := range run.Attempts {
+		for _, d := range a.Fetched {
+			items = append(items, code(d.String()))
+		}
+	}
+	list("New dependencies")
+	for _, d := range run.Decisions {
+		items = append(items, strings.TrimSpace(fmt.Sprintf("%s by %s: %s. %s", d.Kind, code(d.By), d.Effect, code(d.Reason))))
+	}
+	list("Human decisions")
+	fmt.Fprintf(&out, "Rules `%s`; %d attempts; %s.\n", r.Rules, len(run.Attempts), usage(flow.Used(run.Attempts...)))
+	return out.String()
+}
+
+func code(text string) string {
+	if text = plain.Line(strings.ReplaceAll(text, "`", "'"), 300); text == "" {
+		return ""
+	}
+	return "`" + text + "`"
+}
