@@ -77,7 +77,7 @@ func Of(a *assistant.Assistant) (Report, error) {
 		}
 	}
 	if len(wide) > 0 {
-		s.Summary = "What the assistant knows can reach others without your approval, through: " + strings.Join(wide, ", ") + "."
+		s.Summary = "What the assistant knows can reach others without your approval. To narrow that: " + strings.Join(wide, ", ") + "."
 	}
 	return s.Report, nil
 }

@@ -27,7 +27,7 @@ func TestLooseningASettingChangesTheAnswer(t *testing.T) {
 	w.Say("Hello", w.Fetch("/"))
 	w.Contains(report(w), "! freely          127.0.0.1: anything", "grants revoke 127.0.0.1", "freely          pages of the private host")
 	w.Config.Web.Allow = []string{"*"}
-	w.Contains(report(w), "without your approval, through: ", "! freely          any other public host")
+	w.Contains(report(w), "without your approval. To narrow that: ", "! freely          any other public host")
 
 	const server = "[mcp.cal]\nurl = 'https://cal.example/mcp'\n"
 	w.Contains(report(w.Open(server)), "  if you approve  cal.example: anything")
