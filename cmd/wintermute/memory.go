@@ -115,6 +115,9 @@ func importCommand() *cobra.Command {
 				return cli.Usagef("%s is not text in UTF-8; save it as that, and import it again", args[0])
 			}
 			memories := memory.Parse(text)
+			if len(memories) == 0 {
+				return cli.Usagef("%s holds no list item or paragraph", args[0])
+			}
 			// Anyone can write a file that looks like an export, so what it says of loading needs the flag too.
 			marked := slices.ContainsFunc(memories, func(m store.Memory) bool { return m.Standing != "" })
 			if marked && !own {

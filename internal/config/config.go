@@ -90,7 +90,11 @@ func Decode(name, text string, v any) error {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
-		return Errorf("%s, line %d: %s", name, line, strings.TrimPrefix(syntax.Error(), "toml: "))
+		why := strings.TrimPrefix(syntax.Error(), "toml: ")
+		if lines := strings.Split(text, "\n"); line <= len(lines) && strings.ContainsAny(lines[line-1], "\u00a0“”‘’") {
+			why += "; the line has a no-break space or curly quotes, as pasted text does, so type it again"
+		}
+		return Errorf("%s, line %d: %s", name, line, why)
 	}
 	if err != nil {
 		return Errorf("%s: %w", name, err)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -43,4 +44,10 @@ func Replace(path string, data []byte, mode os.FileMode) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// Typed returns text from a word processor or a web page as a plain editor would have saved it:
+// with newlines, and without no-break spaces.
+func Typed(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text)
 }

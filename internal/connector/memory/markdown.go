@@ -10,6 +10,7 @@ import (
 
 	"wintermute/internal/plain"
 	"wintermute/internal/store"
+	"wintermute/internal/textfile"
 )
 
 // In an export, a comment on the line after an item holds the owner's words for it.
@@ -45,10 +46,10 @@ func (m *Memory) Export(w io.Writer) error {
 // Parse reads an export, or any Markdown file of notes: each list item and each paragraph is a
 // memory, under its heading. Another agent wrote a foreign file, so none of that loads unasked.
 func Parse(markdown string) (memories []store.Memory) {
-	markdown = plain.Text(markdown)
-	if body, isExport := strings.CutPrefix(markdown, exportTitle+"\n"); isExport {
+	if body, isExport := strings.CutPrefix(plain.Text(markdown), exportTitle+"\n"); isExport {
 		return parseExport(body)
 	}
+	markdown = plain.Text(textfile.Typed(markdown))
 	if rest, ok := strings.CutPrefix(markdown, "---\n"); ok {
 		if _, body, closed := strings.Cut(rest, "\n---\n"); closed {
 			markdown = body

@@ -102,7 +102,7 @@ func TestPastConversationsAreSearched(t *testing.T) {
 func TestAForeignFileIsReadAsItsItems(t *testing.T) {
 	const file = "---\ntitle: x\n---\n# Memory\n\n## People\n- Sam is my brother,\n  born in May\n* Kim likes tea\n<!-- loads as written -->\n\n---\n\nA paragraph.\n"
 	want := "[{People: Sam is my brother,\n  born in May } {People: Kim likes tea } {People: A paragraph. }]"
-	for _, text := range []string{file, strings.ReplaceAll(file, "\n", "\r\n")} {
+	for _, text := range []string{file, strings.ReplaceAll(file, "\n", "\r\n"), strings.NewReplacer("\n", "\r", " ", "\u00a0").Replace(file)} {
 		var got []struct{ text, standing string }
 		for _, m := range memory.Parse(text) {
 			got = append(got, struct{ text, standing string }{m.Text, m.Standing})

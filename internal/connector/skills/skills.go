@@ -68,7 +68,7 @@ func read(dir string) (Skill, error) {
 	if err != nil {
 		return skill, err
 	}
-	opening, rest, _ := strings.Cut(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), "\n")
+	opening, rest, _ := strings.Cut(strings.TrimSpace(textfile.Typed(text)), "\n")
 	front, _, closed := strings.Cut(rest, "\n---")
 	if strings.TrimSpace(opening) != "---" || !closed {
 		return skill, errors.New("SKILL.md must start with name and description between two lines of ---")

@@ -1,12 +1,15 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"hash/maphash"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -37,27 +40,47 @@ func (o Options) Mount(ctx context.Context, folder, target string) (sandbox.Moun
 	}
 	_ = top.file.Close()
 	mount.Source = top.real
-	err = filepath.WalkDir(top.real, func(name string, entry fs.DirEntry, err error) error {
-		if name == top.real || err == nil && entry.Type() == fs.ModeSymlink { // a link is followed inside the jail
-			return err
-		}
+	var mu sync.Mutex
+	// shows notes a path that must be hidden.
+	shows := func(name string, readable bool) bool {
 		var st unix.Stat_t
-		if err == nil && unix.Lstat(name, &st) == nil && (isFolder(&st) || isRegular(&st)) &&
-			!IsCredential(name) && !v.conceals(&st) && !holdsSecret(name, &st) {
-			return ctx.Err()
+		err := unix.Lstat(name, &st)
+		if err == nil && readable && (isFolder(&st) || isRegular(&st)) && !IsCredential(name) && !v.conceals(&st) && !holdsSecret(name, &st) {
+			return true
 		}
-		if _, err := os.Lstat(name); err == nil {
+		if mu.Lock(); !errors.Is(err, fs.ErrNotExist) {
 			mount.Hide = append(mount.Hide, strings.TrimPrefix(name[len(top.real):], "/"))
 		}
+		mu.Unlock()
+		return false
+	}
+	files := make(chan string, 256)
+	var checkers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		checkers.Go(func() {
+			for name := range files {
+				shows(name, true)
+			}
+		})
+	}
+	err = filepath.WalkDir(top.real, func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case len(mount.Hide) > maxHidden:
-			return refusal.New(refusal.LimitReached, "%s holds more than %d credential files, so commands cannot be shown it.", path.Base(target), maxHidden)
-		case entry.IsDir():
+		case name == top.real:
+			return err
+		case entry.Type() == fs.ModeSymlink: // it is followed inside the jail
+		case !entry.IsDir():
+			files <- name
+		case !shows(name, err == nil):
 			return fs.SkipDir
 		}
-		return nil
+		return ctx.Err()
 	})
-	return mount, err
+	close(files)
+	checkers.Wait()
+	if len(mount.Hide) > maxHidden {
+		err = refusal.New(refusal.LimitReached, "%s holds more than %d credential files, so commands cannot be shown it.", path.Base(target), maxHidden)
+	}
+	return mount, cmp.Or(err, ctx.Err())
 }
 
 // clean remembers the files that were read and held no secret, until they change.
@@ -75,14 +98,17 @@ func holdsSecret(name string, st *unix.Stat_t) bool {
 	}
 	version := maphash.Comparable(cleanSeed, [...]any{st.Dev, st.Ino, st.Size, st.Ctim})
 	clean.Lock()
-	defer clean.Unlock()
-	if clean.files[version] {
+	seen := clean.files[version]
+	clean.Unlock()
+	if seen {
 		return false
 	}
 	data, err := os.ReadFile(name)
 	if text := string(data); err != nil || holdsPrivateKey(data) || secret.Redact(text) != text {
 		return true
 	}
+	clean.Lock()
+	defer clean.Unlock()
 	if clean.files == nil || len(clean.files) > 1<<20 {
 		clean.files = map[uint64]bool{}
 	}
