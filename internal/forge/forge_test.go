@@ -20,6 +20,7 @@ import (
 	"wintermute/internal/forge/forgetest"
 	"wintermute/internal/forge/standin"
 	"wintermute/internal/refusal"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func must[T any](v T, err error) T {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func TestCanonical(t *testing.T) {

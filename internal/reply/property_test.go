@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wintermute/internal/plain"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 var hostile = rapid.Custom(func(t *rapid.T) string {

@@ -11,6 +11,7 @@ import (
 	"wintermute/internal/connector/memory"
 	"wintermute/internal/plain"
 	"wintermute/internal/store"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func TestMain(m *testing.M) { assistanttest.Main(m) }

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wintermute/internal/store"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func TestNextRuns(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func TestFiltersNeverChangeWhatMatches(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"wintermute/internal/protocol"
 	"wintermute/internal/sandbox"
 	"wintermute/internal/store"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 // puppet is an agent process that sends the frames that it was given, with its token for TOKEN.

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wintermute/internal/model"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func assemble(chunks ...string) (model.Response, error) {

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wintermute/internal/pipeline/review"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func TestGateTable(t *testing.T) {

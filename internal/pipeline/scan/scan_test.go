@@ -6,6 +6,8 @@ import (
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"pgregory.net/rapid"
+
+	_ "wintermute/internal/testenv/seeded"
 )
 
 func TestNewCountsWhatTheBaseLacks(t *testing.T) {

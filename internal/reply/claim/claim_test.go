@@ -10,6 +10,7 @@ import (
 
 	"wintermute/internal/protocol"
 	"wintermute/internal/reply"
+	_ "wintermute/internal/testenv/seeded"
 )
 
 // labelled returns the replies of a set, each with where its claims end.
