@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -30,6 +31,9 @@ type suite struct {
 var suites = []suite{
 	{"turn", oneShot}, {"daemon", serving}, {"telegram", telegram}, {"load", load},
 	{"pages", pages}, {"files", files}, {"memories", memories}, {"records", records}, {"checks", checks},
+	{"jail", goBenchmarks("internal/sandbox", "Enter", "200x")}, {"review", goBenchmarks("bench/review", ".", "5x")},
+	{"pipeline", goBenchmarks("bench/pipeline", "Overhead", "10x")}, {"workers", goBenchmarks("bench/pipeline", "Throughput", "1x")},
+	{"updater", goBenchmarks("bench/updater", ".", "50x")},
 }
 
 // bench is one run.
@@ -72,6 +76,29 @@ func main() {
 			_, _ = fmt.Fprintf(b.out, "\n%s\tWintermute\tother\tratio\n", s.name)
 			s.run(b)
 			check(b.out.Flush())
+		}
+	}
+}
+
+// goBenchmarks is a suite that is written as Go benchmarks, since it builds on what the tests use.
+func goBenchmarks(dir, pattern, times string) func(*bench) {
+	return func(b *bench) {
+		cmd := exec.CommandContext(b.ctx, "go", "test", "wintermute/"+dir, "-v", "-run=^$", "-bench="+pattern, "-benchtime="+times)
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			log.Panicf("%v\n%s", err, out)
+		}
+		for line := range strings.Lines(string(out)) {
+			switch words := strings.Fields(line); {
+			case strings.Contains(line, ": needs "):
+				_, _ = fmt.Fprintln(b.out, "skipped: "+strings.Join(words[1:], " "))
+			case len(words) >= 4 && words[3] == "ns/op":
+				b.report(strings.TrimPrefix(words[0], "Benchmark"), "ms", must(strconv.ParseFloat(words[2], 64))/1e6)
+				for metric := range slices.Chunk(words[4:], 2) {
+					b.report("  "+metric[1], "", must(strconv.ParseFloat(metric[0], 64)))
+				}
+			}
 		}
 	}
 }

@@ -78,22 +78,22 @@ func Serve(ctx context.Context, c *config.Config, out io.Writer) error {
 		return err
 	}
 	defer unlock()
-	keys := web.Keys{Store: a.Store, Token: token}
-	link, err := keys.Link(listener.Addr().String())
-	if err != nil {
-		return err
-	}
-	slog.Info("serving", "address", listener.Addr().String(), "api_token_file", c.ServeTokenFile(), "telegram", c.Telegram != nil)
+	return run(ctx, a, listener, web.Keys{Store: a.Store, Token: token}, out)
+}
+
+func greet(a *assistant.Assistant, address string, keys web.Keys, out io.Writer) error {
+	slog.Info("serving", "address", address, "api_token_file", a.Config.ServeTokenFile(), "telegram", a.Config.Telegram != nil)
 	for _, warning := range a.Warnings {
 		slog.Warn(warning)
 	}
-	if _, err := fmt.Fprintf(out, "Sign in, once and within an hour: %s\n", link); err != nil {
-		return err
+	link, err := keys.Link(address)
+	if err == nil {
+		_, err = fmt.Fprintf(out, "Sign in, once and within an hour: %s\n", link)
 	}
-	return run(ctx, a, listener, keys)
+	return err
 }
 
-func run(ctx context.Context, a *assistant.Assistant, listener net.Listener, keys web.Keys) (err error) {
+func run(ctx context.Context, a *assistant.Assistant, listener net.Listener, keys web.Keys, out io.Writer) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	turns := NewHub(a)
@@ -115,8 +115,13 @@ func run(ctx context.Context, a *assistant.Assistant, listener net.Listener, key
 		Handler: Handler(a, turns, keys), BaseContext: func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
 	go func() { failed <- server.Serve(listener) }()
+	background.Go(func() { // storing the link waits for the disk, and requests need not
+		if err := greet(a, listener.Addr().String(), keys, out); err != nil {
+			failed <- err
+		}
+	})
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
