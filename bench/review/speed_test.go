@@ -42,6 +42,34 @@ func large() gittest.Files {
 	return files
 }
 
+// BenchmarkLargeDiff reviews 5,000 new lines in five of the large module's packages, with warm caches.
+func BenchmarkLargeDiff(b *testing.B) {
+	jailtest.Need(b)
+	base := large()
+	repo, cache, edits := gittest.New(b, base), b.TempDir(), 0
+	once := func() {
+		b.StopTimer()
+		edits++
+		added := gittest.Files{}
+		for n := range 25 {
+			text := base[fmt.Sprintf("p%d/f%d.go", n/5*5, n%5)]
+			added[fmt.Sprintf("p%d/new%d.go", n/5*5, n%5)] = strings.ReplaceAll(text, "func F", fmt.Sprintf("func New%d_%d_", os.Getpid(), edits))
+		}
+		repo.Commit(added)
+		b.StartTimer()
+		change, err := project.Load(b.Context(), repo.Repo, "", "")
+		if err != nil {
+			b.Fatal(err)
+		}
+		if report, err := review.Run(b.Context(), change, review.Options{Cache: cache}); err != nil || report.Status != review.Go || report.Argus.TestsPassed != 25 {
+			b.Fatalf("%+v, %v", report, err)
+		}
+	}
+	for once(); b.Loop(); {
+		once()
+	}
+}
+
 // BenchmarkOnePackage changes the package at the foot of a chain anew for each run, with warm caches.
 func BenchmarkOnePackage(b *testing.B) {
 	jailtest.Need(b)

@@ -132,6 +132,12 @@ func TestTestsCannotBeWeakened(t *testing.T) {
 	})
 }
 
+func TestAFindingGoesToThePhaseThatCanFixIt(t *testing.T) {
+	r := newRig(t, with(pythonProject, files{"ruff.toml": "[format]\n[lint]\nselect = ['F']\n"}), with(pythonTeam, team{"test": {{script.Write("tests/test_double.py", pythonTest("double", "from double import  double", "double(2) == 4"))}, {script.Run("ruff format")}}}).Script())
+	r.expect(r.run(0).ID, "specify design test implement review:QUALITY_VETO test implement review release")
+	contains(t, r.sent("test"), "tests/test_double.py:1 (ruff format format): The file is not formatted", "Run: ruff format tests/test_double.py")
+}
+
 func TestATestThatFailedBeforeDoesNotCount(t *testing.T) {
 	r := newRig(t, with(pythonProject, files{"demo.py": "def add(a, b):\n    return 0\n", ".wintermute/pipeline.toml": "[run]\nattempts = 1\n"}),
 		team{"test": {{script.Write("tests/test_double.py", pythonTest("double", "", "2 * 2 == 4"))}}}.Script())

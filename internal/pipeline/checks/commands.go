@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/scan"
 	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/plain"
 	"wintermute/internal/sandbox"
 )
 
@@ -31,13 +35,57 @@ func (r *runner) style(ctx context.Context) {
 		}
 		for _, c := range commands {
 			r.step(c.name, func() ([]scan.Finding, string) {
-				if out, err := r.shell(ctx, c); err != nil || out.Exit != 0 {
+				switch out, err := r.shell(ctx, c); {
+				case err != nil:
 					return []scan.Finding{r.failure(c, kind.rule, out.Text(), err)}, ""
+				case out.Exit != 0:
+					return r.byFile(c, kind.rule, out.Text()), ""
 				}
 				return nil, "clean"
 			})
 		}
 	}
+}
+
+var hunk = regexp.MustCompile(`(?m)^@@ -(\d+)`)
+
+// byFile splits what a formatter or linter printed among the changed files that it names.
+func (r *runner) byFile(c command, rule, output string) (found []scan.Finding) {
+	written, sections, current := map[string]bool{}, map[string]string{}, ""
+	for _, name := range r.Change.Written() {
+		written[name] = true
+	}
+	for line := range strings.Lines(plain.Cut(output, 1<<20)) {
+		for _, word := range strings.FieldsFunc(line, func(r rune) bool { return r == ':' || unicode.IsSpace(r) }) {
+			if name := path.Clean(strings.TrimPrefix(word, toolchain.Source+"/")); written[name] {
+				current = name
+				break
+			}
+		}
+		sections[current] += line
+	}
+	for _, name := range slices.Sorted(maps.Keys(sections)) {
+		if name == "" && len(sections) > 1 && len(r.places(sections[name], ".")) == 0 {
+			continue // a heading
+		}
+		f := r.failure(c, rule, sections[name], nil)
+		if name != "" {
+			places := slices.DeleteFunc(r.places(sections[name], "."), func(at scan.Finding) bool { return at.File != name })
+			if f.File, f.Line = name, 0; len(places) > 0 {
+				f.Line = places[0].Line
+			} else if match := hunk.FindStringSubmatch(sections[name]); match != nil {
+				f.Line, _ = strconv.Atoi(match[1]) // digits
+			}
+			if c.name == "ruff format" || c.name == "black" {
+				f.Message, f.Fix = "The file is not formatted", "Run: "+c.name+" "+name
+			}
+		}
+		found = append(found, f)
+	}
+	if found == nil {
+		found = append(found, r.failure(c, rule, output, nil))
+	}
+	return found
 }
 
 func (r *runner) pythonStyle(ctx context.Context, rule string) []command {

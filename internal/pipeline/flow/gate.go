@@ -111,7 +111,11 @@ func (r *Record) Judge(a Attempt) *Gate {
 // none; it is for Argus to object to.
 func (t *Tests) NewFailures() []scan.Finding {
 	return slices.DeleteFunc(slices.Clone(t.Failures), func(f scan.Finding) bool {
-		return f.Rule == noTestsRan || slices.ContainsFunc(t.Before, func(old scan.Finding) bool { return old.Message == f.Message && old.File == f.File })
+		return f.Rule == noTestsRan || slices.ContainsFunc(t.Before, func(old scan.Finding) bool {
+			// Some runners give one finding for all their failures, whose output then names the files.
+			namesMore := slices.ContainsFunc(t.Files, func(file string) bool { return strings.Contains(f.Code, file) && !strings.Contains(old.Code, file) })
+			return old.Message == f.Message && old.File == f.File && !namesMore
+		})
 	})
 }
 

@@ -165,7 +165,7 @@ func TestChanges(t *testing.T) {
 		"code without tests":               {files{"main.rs": ""}, files{"main.rs": "fn main() {}\n"}, quality, []string{"no-tests-ran main.rs"}, ""},
 		"good Python, as Windows saves it": {pythonProject, files{"demo.py": "\ufeffdef add(a, b):\r\n    return b + a\r\n", "a b.py": ""}, "", nil, "ruff"},
 		"broken Python":                    {pythonProject, files{"demo.py": "def add(a, b):\n    return a - b\n"}, quality, []string{"tests-failed test_demo.py"}, "ruff"},
-		"the base's ruff settings":         {with(pythonProject, files{"ruff.toml": "[lint]\nselect = ['F']\n[format]\n"}), files{"a.py": "import os\nx  = 1\n", "ruff.toml": "exclude = ['*']\n"}, quality, []string{"lint a.py", "format"}, "ruff"},
+		"the base's ruff settings":         {with(pythonProject, files{"ruff.toml": "[lint]\nselect = ['F']\n[format]\n"}), files{"a.py": "import os\nx  = 1\n", "ruff.toml": "exclude = ['*']\n"}, quality, []string{"lint a.py", "format a.py"}, "ruff"},
 		"good JavaScript":                  {nodeProject, files{"add.js": "exports.add = (a, b) => b + a\n"}, "", nil, "node"},
 		"npm test always passes":           {nodeProject, files{"add.js": "exports.add = () => 0\n", "package.json": `{"scripts": {"test": "exit 0"}}`}, quality, []string{"tests-failed add.test.js", "test-command-changed package.json"}, "node"},
 		"a scanner is missing":             {files{project.PolicyFile: scanner("no-such-scanner")}, files{"a.sh": ""}, incomplete, []string{"gap a.sh"}, ""},
