@@ -89,7 +89,11 @@ func (r *Run) sendBack(a Attempt) {
 			failures++
 		}
 	}
-	switch why := Explain(a.Gate.ErrorCode); {
+	why := Explain(a.Gate.ErrorCode)
+	if a.Tests != nil && len(a.Tests.Before) > 0 {
+		why = "the base's own tests fail in the jail, and the new ones add no failure that can be told from those"
+	}
+	switch {
 	case r.Phase == Review || r.Phase == Release:
 		r.rest(Stopped, a.Gate.ErrorCode, why)
 	case failures >= r.Limits.Attempts:

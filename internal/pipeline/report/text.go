@@ -116,7 +116,7 @@ func History(w io.Writer, run *flow.Run) error {
 			fmt.Fprintf(table, "  %s\t%s\t%s (%s)\n", a.Started.Local().Format(time.TimeOnly), a.Phase, Outcome(*a), Spent(*a))
 		} else {
 			d := e.Decision
-			fmt.Fprintf(table, "  %s\t%s\tby %s (%q): %s\n", d.At.Local().Format(time.TimeOnly), d.Kind, plain.Line(d.By, 100), plain.Line(d.Reason, 200), d.Effect)
+			fmt.Fprintf(table, "  %s\t%s\t%s (by %s)\n", d.At.Local().Format(time.TimeOnly), d.Kind, d.Effect, plain.Line(strings.TrimSuffix(d.By+": "+d.Reason, ": "), 300))
 		}
 	}
 	fmt.Fprintln(table)
