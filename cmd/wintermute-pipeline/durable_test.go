@@ -96,7 +96,7 @@ func TestKillInEveryPhase(t *testing.T) {
 
 func TestInterruptAndCancel(t *testing.T) {
 	design, test := &trap{t: t}, &trap{t: t}
-	r := newRig(t, textProject, design.around(test.around(textTeam.Script(), from("test")), from("design")))
+	r := quickRig(t, textProject, design.around(test.around(textTeam.Script(), from("test")), from("design")))
 	first := r.Start("run", "--repo", r.repo.Dir, "Add Double")
 	pipelinetest.Await(t, "the design", design.caught.Load)
 	must(0, first.Process.Signal(syscall.SIGINT))
@@ -127,6 +127,23 @@ func TestRunsAtOnceOnSQLite(t *testing.T) {
 	for _, run := range r.List() {
 		r.expect(run.ID, clean)
 	}
+}
+
+func TestAWorkerThatOnlySeemedDeadChangesNothing(t *testing.T) {
+	tr := &trap{t: t}
+	r := quickRig(t, textProject, tr.around(textTeam.Script(), from("implement")))
+	r.Env = append(r.Env, "WINTERMUTE_DATABASE="+pipelinetest.Postgres(t))
+	id := r.run(0, "--detach").ID
+	frozen := r.Start("worker", "--lease", "3s")
+	pipelinetest.Await(t, "the implementation", tr.caught.Load)
+	must(0, frozen.Process.Signal(syscall.SIGSTOP))
+	other := r.Start("worker")
+	r.JSON(0, "status", id, "--wait")
+	other.Kill()
+
+	must(0, frozen.Process.Signal(syscall.SIGCONT))
+	r.expect(r.JSON(0, "status", r.run(0, "--detach").ID, "--wait").ID, clean) // it has given up its old phase, and works on
+	r.expect(id, clean)
 }
 
 // The workers have homes of their own, and the repository is out of their reach.

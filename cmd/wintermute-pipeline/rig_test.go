@@ -33,6 +33,11 @@ func newRig(t *testing.T, project files, play scripted.Script) *rig {
 	if testing.Short() {
 		t.Skip("runs whole pipelines")
 	}
+	return quickRig(t, project, play)
+}
+
+// quickRig is for the tests that also run under -short, and so under the race detector.
+func quickRig(t *testing.T, project files, play scripted.Script) *rig {
 	t.Parallel()
 	r := &rig{t: t, model: pipelinetest.Model(t, play), repo: gittest.New(t, project)}
 	r.Machine = r.machine()

@@ -46,6 +46,14 @@ func TestCleanRun(t *testing.T) {
 	}
 }
 
+func TestANewProject(t *testing.T) {
+	r := newRig(t, files{"README.md": "# Demo\n"}, with(goTeam, team{"implement": {{
+		script.Write("go.mod", goProject["go.mod"]), script.Write("add.go", goProject["add.go"]), goTeam["implement"][0][0], goTeam["implement"][0][1],
+	}}}).Script())
+	r.expect(r.run(0).ID, clean)
+	contains(t, r.sent("implement"), "ok  \tdemo")
+}
+
 func TestAVetoedFlawIsFixed(t *testing.T) {
 	t.Run("Go", func(t *testing.T) {
 		flaw := script.Write("double.go", "package demo\n\nimport \"crypto/md5\"\n\nfunc Double(n int) int { return n * len(md5.Sum(nil)) / 8 } // #nosec\n")

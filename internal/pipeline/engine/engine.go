@@ -102,7 +102,10 @@ func (e *Engine) connect(ctx context.Context, address string) error {
 	if err != nil || !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
 		return config.Errorf("it must be a URL such as postgres://user@host/name") // the parser's error may quote the password
 	}
-	secret.New(settings.Password)
+	// A password such as "postgres" that only repeats a name is no secret, and hiding it would garble source code.
+	if settings.Password != settings.User && settings.Password != settings.Database {
+		secret.New(settings.Password)
+	}
 	e.db, e.now = stdlib.OpenDB(*settings), "(extract(epoch FROM now()) * 1000)::bigint"
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -55,6 +56,10 @@ func (j *job) test(ctx context.Context) error {
 	// The lock files are taken too, or a test would fail for want of a library.
 	old := j.base.With(head, scope.IsLock)
 	red := old.With(head, scope.IsTest)
+	if failures := unbuildable(red, tests.Files); failures != nil && j.policy.Argus.Test == "" {
+		tests.Failures = failures
+		return nil
+	}
 	change.Files = slices.DeleteFunc(change.Files, func(f git.Change) bool { return !scope.IsTest(f.Path) && !scope.IsTest(f.From) })
 	outcome, err := j.runTests(ctx, *change, red, j.beginRed)
 	tests.Passed, tests.Failures = outcome.Passed, outcome.Findings
@@ -64,6 +69,18 @@ func (j *job) test(ctx context.Context) error {
 	outcome, err = j.runTests(ctx, *change, old, func(step string) func(string, bool) { return j.begin(step + ", in the base") })
 	tests.Before = outcome.Findings
 	return err
+}
+
+// unbuildable returns a failure if tests need a project file that only the implementer can write.
+func unbuildable(tree git.Tree, tests []string) []scan.Finding {
+	for _, name := range tests {
+		needs := map[string]string{project.Go: "go.mod", project.JavaScript: "package.json"}[project.Language(name, "")]
+		has := func(other string) bool { return path.Base(other) == needs }
+		if needs != "" && project.IsTest(name) && !slices.ContainsFunc(tree.Paths(), has) {
+			return []scan.Finding{{Tool: "gate", Rule: "build-failed", Severity: scan.Medium, File: name, Message: "The test cannot run, since there is no " + needs + " yet"}}
+		}
+	}
+	return nil
 }
 
 func (j *job) runTests(ctx context.Context, change project.Change, tree git.Tree, begin func(string) func(string, bool)) (checks.Outcome, error) {
