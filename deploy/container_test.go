@@ -89,7 +89,7 @@ func TestContainers(t *testing.T) {
 		t.Skip("builds images")
 	}
 	needRoot(t)
-	for _, program := range []string{"podman", "runc", "docker-compose"} {
+	for _, program := range []string{"podman", "runc", "docker", "docker-compose"} {
 		testenv.Need(t, program)
 	}
 	_, lastStage, _ := strings.Cut(read(t, "Dockerfile"), "\nFROM scratch\n")
@@ -158,12 +158,15 @@ func TestContainers(t *testing.T) {
 	inside("Second release", "wintermute", "update", "--dry-run")
 	inside("Updating", "wintermute", "update") // the update ends its own caller
 	expect(wire.Deployed, second, "", "2")
+	await(t, "the old image to be removed", func() bool { return !strings.Contains(run(t, "docker", "image", "ls"), "-previous") })
 
 	h.Commit("Does not build", "release", "3", "deploy/Dockerfile", dockerfile+"COPY missing /\n")
 	start()
 	expect(wire.RolledBack, second, "the build failed", "2")
 
-	h.Commit("Does not serve", "deploy/Dockerfile", dockerfile+"ENTRYPOINT [\"probe\", \"idle\"]\n")
+	// From here on the commit that runs can no longer be built, as when a registry is out of reach.
+	h.Check(os.Rename(h.Path("checkout/out"), h.Path("checkout/moved")))
+	h.Commit("Does not serve", "deploy/Dockerfile", strings.Replace(dockerfile, "COPY out", "COPY moved", 1)+"ENTRYPOINT [\"probe\", \"idle\"]\n")
 	start()
 	expect(wire.RolledBack, second, "unhealthy", "2")
 

@@ -45,7 +45,10 @@ func run(command string) (int, error) {
 	case "", "serve":
 		return serve()
 	case "rotate":
-		path := updater.TokenFile(os.Getenv)
+		path, err := updater.TokenFile(os.Getenv, "/etc/wintermute-updater.env")
+		if err != nil {
+			return 1, err
+		}
 		if err := updater.Rotate(path); err != nil {
 			return 1, err
 		}

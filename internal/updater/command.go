@@ -17,9 +17,6 @@ import (
 
 const (
 	gitTimeout   = 2 * time.Minute
-	buildTimeout = 30 * time.Minute
-	// Compose itself gives up on a health check after startWait.
-	startWait    = 3 * time.Minute
 	reasonBytes  = 1500
 	shownCommits = 50
 )
@@ -95,10 +92,8 @@ func (s Settings) fetch(ctx context.Context) (string, error) {
 	return s.resolve(ctx, tracking)
 }
 
-func (s Settings) dryRun(ctx context.Context) (d wire.DryRun, err error) {
-	if d.Current, err = s.resolve(ctx, "HEAD"); err != nil {
-		return d, err
-	}
+func (s Settings) dryRun(ctx context.Context, current string) (d wire.DryRun, err error) {
+	d.Current = current
 	if d.Target, err = s.fetch(ctx); err != nil {
 		return d, err
 	}
@@ -120,19 +115,25 @@ func (s Settings) dryRun(ctx context.Context) (d wire.DryRun, err error) {
 	return d, err
 }
 
-// deploy makes the services run a commit. The old containers keep running during the build.
-func (s Settings) deploy(ctx context.Context, commit string) error {
-	compose := func(timeout time.Duration, args ...string) error {
-		return run(ctx, timeout, s.ComposeDir, nil, slices.Concat(s.Compose, args, s.Services)...)
-	}
-	if _, err := s.git(ctx, "reset", "--quiet", "--hard", commit, "--"); err != nil {
+// checkUntracked refuses a commit that would replace a file of the host's own, such as deploy/.env.
+// A reset overwrites such a file, and the reset back deletes it.
+func (s Settings) checkUntracked(ctx context.Context, commit string) error {
+	added, err := s.git(ctx, "diff", "-z", "--name-only", "--no-renames", "--diff-filter=A", "HEAD", commit, "--")
+	if err != nil {
 		return err
 	}
-	if err := compose(buildTimeout, "build"); err != nil {
-		return fmt.Errorf("the build failed: %w", err)
+	untracked, err := s.git(ctx, "ls-files", "-z", "--others")
+	for own := range strings.SplitSeq(untracked, "\x00") {
+		for path := range strings.SplitSeq(added, "\x00") {
+			if own != "" && (strings.HasPrefix(own+"/", path+"/") || strings.HasPrefix(path, own+"/")) {
+				return fmt.Errorf("the new commit would overwrite %q, which is this host's own; take it out of the branch, or move it away", own)
+			}
+		}
 	}
-	if err := compose(startWait+5*time.Minute, "up", "--detach", "--no-deps", "--wait", "--wait-timeout", fmt.Sprint(startWait.Seconds())); err != nil {
-		return fmt.Errorf("the start or the health check failed: %w", err)
-	}
-	return nil
+	return err
+}
+
+func (s Settings) reset(ctx context.Context, commit string) error {
+	_, err := s.git(ctx, "reset", "--quiet", "--hard", commit, "--")
+	return err
 }

@@ -51,6 +51,17 @@ func Open(settings Settings) (*Server, error) {
 	}
 	s := &Server{Settings: settings, state: state}
 	s.life, s.end = context.WithCancel(context.Background())
+	// At the first start, or with a checkout of another history, HEAD is all there is to go by.
+	if state.Deployed, err = s.resolve(s.life, state.Deployed); err != nil {
+		state.Deployed, err = s.resolve(s.life, "HEAD")
+	}
+	if err == nil {
+		err = state.save()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
 	if state.Running != nil {
 		interrupted := *state.Running
 		s.work.Go(func() { s.recover(interrupted) })
@@ -197,30 +208,24 @@ func (s *Server) admit(h http.Header, method, path string) error {
 }
 
 func (s *Server) version(ctx context.Context) (v wire.Version, err error) {
-	if v.Remote, err = s.remote(ctx); err != nil {
-		return v, err
-	}
+	v.Remote, err = s.remote(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v.Branch, v.Last, v.Updating = s.Branch, s.state.Last, s.state.Running != nil; v.Updating {
-		v.Commit = s.state.Running.From
-		return v, nil
-	}
-	v.Commit, err = s.resolve(ctx, "HEAD")
+	v.Commit, v.Branch, v.Last, v.Updating = s.state.Deployed, s.Branch, s.state.Last, s.state.Running != nil
 	return v, err
 }
 
 // preview runs under the server's context: a fetch that is stopped may leave a lock behind.
 func (s *Server) preview() (wire.DryRun, error) {
 	s.mu.Lock()
-	updating := s.state.Running != nil
+	current, updating := s.state.Deployed, s.state.Running != nil
 	s.mu.Unlock()
 	if updating {
 		return wire.DryRun{}, errBusy
 	}
 	s.checkout.Lock()
 	defer s.checkout.Unlock()
-	return s.dryRun(s.life)
+	return s.dryRun(s.life, current)
 }
 
 func (s *Server) start() (o wire.Outcome, err error) {
@@ -233,10 +238,7 @@ func (s *Server) start() (o wire.Outcome, err error) {
 		wait := (s.CoolDown - time.Since(last.Finished)).Truncate(time.Second) + time.Second
 		return o, refusal{http.StatusTooManyRequests, fmt.Sprintf("an update has just ended; try again in %v", wait), wait}
 	}
-	if o.From, err = s.resolve(s.life, "HEAD"); err != nil {
-		return o, err
-	}
-	o.ID = rand.Text()
+	o.ID, o.From = rand.Text(), s.state.Deployed
 	s.state.Running = new(o)
 	if err := s.state.save(); err != nil {
 		s.state.Running = nil

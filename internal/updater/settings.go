@@ -34,9 +34,25 @@ type Settings struct {
 	CoolDown   time.Duration
 }
 
-// TokenFile returns the path of the token.
-func TokenFile(getenv func(string) string) string {
-	return cmp.Or(strings.TrimSpace(getenv("UPDATER_TOKEN_FILE")), "/etc/wintermute/updater.token")
+const defaultTokenFile = "/etc/wintermute/updater.token" //nolint:gosec // a path
+
+// TokenFile returns the path of the service's token, for a command that systemd has not started
+// and so has not given the settings in the unit's EnvironmentFile.
+func TokenFile(getenv func(string) string, environmentFile string) (string, error) {
+	path := strings.TrimSpace(getenv("UPDATER_TOKEN_FILE"))
+	if path != "" {
+		return path, nil
+	}
+	text, err := os.ReadFile(environmentFile)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "", err
+	}
+	for line := range strings.Lines(string(text)) {
+		if name, value, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "UPDATER_TOKEN_FILE" {
+			path = strings.Trim(value, " \t\r\n\"'")
+		}
+	}
+	return cmp.Or(path, defaultTokenFile), nil
 }
 
 // ReadSettings checks the environment, and reports every problem at once.
@@ -50,7 +66,7 @@ func ReadSettings(ctx context.Context, getenv func(string) string) (Settings, er
 	}
 	s := Settings{
 		Network: "tcp", Address: get("LISTEN", "127.0.0.1:8765"), RepoDir: get("REPO_DIR", ""), Branch: get("BRANCH", "main"),
-		TokenFile: TokenFile(getenv), StateDir: get("STATE_DIR", "/var/lib/wintermute-updater"),
+		TokenFile: get("TOKEN_FILE", defaultTokenFile), StateDir: get("STATE_DIR", "/var/lib/wintermute-updater"),
 		Compose: strings.Fields(get("COMPOSE", "docker compose")),
 	}
 

@@ -16,6 +16,10 @@ import (
 type state struct {
 	// Nonces holds the timestamp of each accepted request that is not yet stale.
 	Nonces map[string]int64 `json:"nonces"`
+	// Deployed is the commit that runs. HEAD is not: a git pull in the checkout moves it.
+	Deployed string `json:"deployed"`
+	// Kept lists the images that have a second name for a rollback. Only the holder of Server.checkout changes it.
+	Kept []string `json:"kept,omitempty"`
 	// Running is the update under way. Its To is set from the moment the tree may change.
 	Running *wire.Outcome `json:"running,omitempty"`
 	Last    *wire.Outcome `json:"last,omitempty"`
@@ -42,7 +46,7 @@ func openState(path string) (_ *state, err error) {
 	}
 	data, err := os.ReadFile(s.file())
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, s.save()
+		return s, nil
 	}
 	if err == nil && (json.Unmarshal(data, s) != nil || s.Nonces == nil) {
 		err = fmt.Errorf("%s is damaged; check which commit is running, then delete the file", s.file())

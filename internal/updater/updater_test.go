@@ -136,7 +136,8 @@ func TestAFailureRestoresThePreviousCommit(t *testing.T) {
 		r := start(t)
 		broken := r.Commit("Broken", "break-"+step, strings.Repeat("noise\n", 50_000)+"cannot get https://bot:hunter2@forge.example/x?token=hunter2")
 		v := r.update()
-		if v.Commit != r.First || v.Last.Result != wire.RolledBack || v.Last.To != broken || !strings.HasSuffix(r.Composed(), deployment(r.First)) {
+		rebuilt := strings.HasSuffix(r.Composed(), deployment(r.First))
+		if v.Commit != r.First || v.Last.Result != wire.RolledBack || v.Last.To != broken || rebuilt != (step == "up") || !strings.HasSuffix(r.Composed(), r.First+"\n") {
 			t.Errorf("%s: %+v\n%s", step, v.Last, r.Composed())
 		}
 		if why := v.Last.Reason; !strings.Contains(why, cause) || !strings.HasSuffix(why, "https://forge.example/x") || len(why) > 2000 {
@@ -155,6 +156,36 @@ func TestFailuresAroundTheDeployment(t *testing.T) {
 	r.Check(os.Rename(r.Path("origin"), r.Path("gone")))
 	if last := r.update().Last; last.Result != wire.Unchanged || !strings.Contains(last.Reason, "git fetch") || r.Composed() != before {
 		t.Errorf("%+v", last)
+	}
+}
+
+func TestAPullInTheCheckoutIsNoDeployment(t *testing.T) {
+	r := start(t)
+	r.Commit("Broken", "break-up", "")
+	r.Git("checkout", "pull")
+	r.restart()
+	if d := ask[wire.DryRun](r, "POST", "/update/dry-run", 200); d.Added != 1 || r.settled().Commit != r.First {
+		t.Errorf("%+v", d)
+	}
+	if v := r.update(); v.Commit != r.First || v.Last.Result != wire.RolledBack {
+		t.Errorf("%+v", v.Last)
+	}
+}
+
+func TestTheHostsOwnFilesAreNeverOverwritten(t *testing.T) {
+	for _, c := range [][2]string{{"deploy/.env", "deploy/.env"}, {"deploy/.env", "deploy/.env/x"}, {"keys/a", "keys"}} {
+		r := start(t)
+		r.Write("checkout/.git/info/exclude", ".env\n", 0o600)
+		r.Write("checkout/"+c[0], "the owner's", 0o600)
+		r.Commit("Beside it", "deploy/.env.example", "")
+		if last := r.update().Last; last.Result != wire.Deployed {
+			t.Errorf("%v: %+v", c, last)
+		}
+		r.Commit("Over it", c[1], "")
+		last := r.update().Last
+		if text, _ := os.ReadFile(r.Path("checkout/" + c[0])); last.Result != wire.Unchanged || !strings.Contains(last.Reason, c[0]) || string(text) != "the owner's" {
+			t.Errorf("%v: %+v left %q", c, last, text)
+		}
 	}
 }
 
@@ -272,6 +303,16 @@ func TestRotateKeepsTheFile(t *testing.T) {
 	text, _ := os.ReadFile(r.Path("token"))
 	r.Token = strings.TrimSpace(string(text))
 	r.settled()
+}
+
+func TestRotateFindsTheServicesToken(t *testing.T) {
+	h := updatertest.New(t)
+	h.Write("env", "UPDATER_TOKEN_FILE=/old\n UPDATER_TOKEN_FILE = \"/a token\"\r\n#UPDATER_TOKEN_FILE=/off\n", 0o600)
+	for _, c := range [][3]string{{"", "env", "/a token"}, {"/given", "env", "/given"}, {"", "none", "/etc/wintermute/updater.token"}, {"", "origin", ""}} {
+		if path, err := updater.TokenFile(func(string) string { return c[0] }, h.Path(c[1])); path != c[2] || (err != nil) != (path == "") {
+			t.Errorf("%q: %s %v", c, path, err)
+		}
+	}
 }
 
 func TestSettingsThatStopTheStart(t *testing.T) {

@@ -15,8 +15,9 @@ import (
 )
 
 // compose logs each call with the commit that is checked out. A file in the commit makes a step
-// fail, and the file "hold" beside the script keeps a build waiting.
+// fail, and the file "hold" beside the script keeps a build waiting. It has no image to keep.
 const compose = `#!/bin/sh
+[ "$1" != config ] || exit 0
 host=$(dirname "$0")
 echo "$* @$(git rev-parse HEAD)" >>"$host/compose.log"
 while [ "$1" = build ] && [ -e "$host/hold" ]; do sleep 0.02; done
