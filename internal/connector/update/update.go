@@ -2,7 +2,8 @@
 //
 // Neither tool takes an argument, so a model chooses only when. A deployment goes ahead without
 // the owner only if, just before, the forge showed that the deployed branch is protected.
-// The branch may move between the card and the deployment: the updater takes no commit id.
+// It is called off if the branch has moved since it was shown. The updater takes no commit id,
+// so a push in the instant between that look and its own fetch is still deployed.
 package update
 
 import (
@@ -63,14 +64,25 @@ func New(settings *config.Updater, protected Protection) tool.Connector {
 }
 
 func deploy(c *client.Client, perDay int64, v wire.Version, d wire.DryRun, unprotected error) *tool.Step {
+	if unprotected == nil && d.Dropped > 0 {
+		unprotected = errors.New("it no longer holds the deployed commit, so it was rewritten")
+	}
 	step := &tool.Step{
 		Action:  policy.Action{Kind: policy.Deploy, Protected: unprotected == nil},
 		Summary: fmt.Sprintf("deploy %s at %s", v.Branch, client.Short(d.Target)),
 		Details: []tool.Detail{{Label: "branch", Text: v.Branch + " of " + v.Remote}, {Label: "commits", Text: client.Pending(d)}},
-		Warning: "Whatever is on the branch when you answer will be built and run on the host.",
+		Warning: "These commits will be built and run on the host.",
+		Timeout: client.Timeout,
 		Quota:   &tool.Quota{Meter: "updates", PerDay: perDay, Setting: "updater.updates_per_day"},
 		Run: func(ctx context.Context) (tool.Result, error) {
-			_, err := c.Start(ctx)
+			now, err := c.DryRun(ctx)
+			if err != nil {
+				return tool.Result{}, err
+			}
+			if now.Target != d.Target {
+				return tool.Result{}, fmt.Errorf("nothing was deployed: %s has moved to %s since it was checked; the owner can ask for an update again", v.Branch, client.Short(now.Target))
+			}
+			_, err = c.Start(ctx)
 			result := tool.Text(protocol.Outside, client.Pending(d)+
 				"\nThe update has started, and its outcome is not known yet. You will be restarted, and the owner will be told how it went. Do not poll; end your turn.")
 			result.Changed = subject

@@ -38,3 +38,20 @@ func TestOnlyAVerifiedBranchDeploysUnasked(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatWasShownIsDeployed(t *testing.T) {
+	h := updatertest.New(t)
+	h.Git("origin", "commit", "--amend", "--allow-empty", "--message", "Rewritten")
+	settings := &config.Updater{URL: h.Serve(), TokenFile: h.Path("token")}
+	step, err := New(settings, func(context.Context, string, string) error { return nil }).Tools[1].Plan(&tool.Turn{}, []byte("{}"))
+	h.Check(err)
+	result, err := step.Run(t.Context())
+	h.Check(err)
+	if result.Next.Action.Protected {
+		t.Error("a rewritten branch deploys unasked")
+	}
+	h.Commit("Pushed while the card is open")
+	if _, err := result.Next.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "has moved") || h.Composed() != "" {
+		t.Error(err, h.Composed())
+	}
+}
