@@ -21,7 +21,7 @@ END
 fail() { echo "install.sh: $*" >&2; exit 2; }
 
 here=$(cd "$(dirname "$0")" && pwd)
-dry='' containers=yes remote='' branch=main binaries='' root='' changes=0
+dry='' containers=yes remote='' branch='' binaries='' root='' changes=0
 while [ $# -gt 0 ]; do
   case $1 in
     --dry-run) dry=yes ;;
@@ -41,11 +41,21 @@ while [ $# -gt 0 ]; do
   shift
 done
 program=wintermute${containers:+-updater}
-checkout=$root/opt/wintermute etc=$root/etc/wintermute
+checkout=$root/opt/wintermute etc=$root/etc/wintermute settings=$root/etc/wintermute-updater.env
 [ -n "$dry" ] || [ "$(id -u)" = 0 ] || fail "run it as root, or with --dry-run"
 if [ -n "$containers" ] && [ ! -e "$checkout/.git" ]; then
   [ -n "$remote" ] || remote=$(git -C "$here" remote get-url origin) || fail "name the repository to deploy with --remote"
 fi
+# What is deployed is never changed in passing, nor is a request for that ignored.
+if [ -n "$containers" ] && [ -r "$checkout/.git/config" ] && [ -n "$remote" ] && [ "$remote" != "$(git -C "$checkout" config remote.origin.url)" ]; then
+  fail "another remote is deployed; to change it, run: git -C $checkout remote set-url origin URL"
+fi
+if [ -n "$containers" ] && [ -r "$settings" ]; then
+  deployed=$(sed -n 's/^ *UPDATER_BRANCH *=//p' "$settings" | tail -n 1 | tr -d " \r\"'")
+  [ "${branch:=${deployed:-main}}" = "${deployed:-main}" ] ||
+    fail "the branch ${deployed:-main} is deployed; to change it, set UPDATER_BRANCH in $settings and run: systemctl restart $program"
+fi
+branch=${branch:-main}
 if [ -z "$dry$root" ] && [ -n "$containers" ]; then
   docker compose version >/dev/null || fail "install Docker with its compose plugin, or use --no-containers"
 fi
@@ -111,13 +121,13 @@ if [ -n "$containers" ]; then
   od -An -N32 -tx1 /dev/urandom | tr -d ' \n' >"$work/token"
   seed "$etc/updater.token" 640 "$gid" <"$work/token"
   folder "$root/var/lib/wintermute-updater/socket" 750 "$gid"
-  seed "$root/etc/wintermute-updater.env" 600 0 <<END
+  [ -e "$checkout/.git" ] || change "clone $branch into $checkout" git clone --quiet --branch "$branch" -- "$remote" "$checkout"
+  seed "$settings" 600 0 <<END
 UPDATER_REPO_DIR=/opt/wintermute
 UPDATER_BRANCH=$branch
 UPDATER_SERVICES=wintermute
 UPDATER_LISTEN=unix:/var/lib/wintermute-updater/socket/updater.sock
 END
-  [ -e "$checkout/.git" ] || change "clone $branch into $checkout" git clone --quiet --branch "$branch" -- "$remote" "$checkout"
   # The remote's URL may hold a credential.
   [ ! -e "$checkout/.git" ] || [ "$(stat -c %a "$checkout/.git")" = 700 ] || change "close $checkout/.git to others" chmod 700 "$checkout/.git"
   {

@@ -75,6 +75,9 @@ func TestInstall(t *testing.T) {
 		t.Errorf("with another group's number: %v\n%s", err, out)
 	}
 	t.Setenv("WINTERMUTE_SECRETS_GID", "2345")
+	if out, err := try(t, install("--branch", "mistyped")...); err == nil {
+		t.Errorf("with a branch that is not there:\n%s", out)
+	}
 	run(t, install()...)
 	token := root + "/etc/wintermute/updater.token"
 	if got := run(t, "stat", "-c", "%a %u:%g %s", token); got != "640 0:2345 64\n" {
@@ -90,7 +93,12 @@ func TestInstall(t *testing.T) {
 
 	h.Write("a root/etc/wintermute/config.toml", "the owner's", 0o640)
 	before := snapshot(root)
-	if out := run(t, install()...); out != "Nothing to change.\n" || snapshot(root) != before {
+	for option, fix := range map[string]string{"--remote": "remote set-url origin", "--branch": "set UPDATER_BRANCH"} {
+		if out, err := try(t, install(option, "other")...); err == nil || !strings.Contains(out, fix) {
+			t.Errorf("with another %s: %v\n%s", option, err, out)
+		}
+	}
+	if out := run(t, install("--branch", "main")...); out != "Nothing to change.\n" || snapshot(root) != before {
 		t.Errorf("a second run said\n%s", out)
 	}
 	h.Check(os.Chmod(token, 0o644)) //nolint:gosec // the fault that the script repairs
