@@ -12,7 +12,7 @@ var remoteGuards = []mutant.Guard{
 			return t.write(r, "", func(ctx context.Context) (string, error) { return "", r.Merge(ctx) }), err
 		}))`),
 	mutant.Before("guarded-names", "forge/guard.go", "return slices.ContainsFunc(strings.Split(path", "return false"),
-	mutant.Unless("deploy-folder", "forge/guard.go", `isAmong(top, "deploy")`),
+	mutant.Unless("deploy-folder", "forge/guard.go", "isAmong(top, deploymentNames)"),
 	mutant.Before("forge-secrets", "forge/guard.go", "isNew := ", "return nil"),
 	mutant.Before("branch-name", "forge/guard.go", "words := strings.FieldsFunc(", "return Branch{title}"),
 	mutant.Before("listed-repos", "forge/forge.go", "var found []string", "return Repo{f, name}, nil"),

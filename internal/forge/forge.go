@@ -79,15 +79,20 @@ const RepoNotListed refusal.Code = "repository_not_listed"
 
 // RepoAt returns the listed repository that a git remote stands for, if there is one.
 func (f *Forge) RepoAt(ctx context.Context, remote string) (Repo, error) {
-	_, path := splitRemote(remote)
 	for _, name := range f.config.Repos {
-		if r := (Repo{f, name}); strings.HasSuffix(path, "/"+strings.ToLower(name)) {
+		if r := (Repo{f, name}); r.isNamedBy(remote) {
 			if info, err := r.Info(ctx); err != nil || r.isAt(remote, info) {
 				return r, err
 			}
 		}
 	}
 	return Repo{}, refusal.New(RepoNotListed, "the remote is none of forge.repos (%s) on %s", strings.Join(f.config.Repos, ", "), f.webRoot())
+}
+
+// isNamedBy does not look at the host, which may be an alias or hold a mirror.
+func (r Repo) isNamedBy(remote string) bool {
+	_, path := splitRemote(remote)
+	return strings.HasSuffix(path, "/"+strings.ToLower(r.name))
 }
 
 func (r Repo) isAt(remote string, info Info) bool {
@@ -116,7 +121,7 @@ func splitRemote(remote string) (host, path string) {
 // Name is the owner and the name, as the configuration spells them.
 func (r Repo) Name() string { return r.name }
 
-// IsSelf reports whether the updater deploys this repository.
+// IsSelf reports whether this repository is forge.self.
 func (r Repo) IsSelf() bool { return strings.EqualFold(r.name, r.forge.config.Self) }
 
 func (r Repo) isGitea() bool { return r.forge.config.API == config.Gitea }

@@ -52,18 +52,23 @@ func isPlainPath(path string) bool {
 	return fs.ValidPath(path) && path != "." && len(path) <= 500 && !strings.ContainsAny(path, "\\\n\t") && plain.Visible(path) == path
 }
 
-// guardedNames, at any depth, configure what runs with the repository's secrets, or who must review.
+// guardedNames, at any depth, configure what runs with the repository's secrets, who must review, or what a review shows.
 const guardedNames = `.git .github .gitea .forgejo .gitlab .gitlab-ci.yml .ci .circleci .buildkite .woodpecker .woodpecker.yml
 	.woodpecker.yaml .drone.yml .drone.yaml .drone.star .drone.jsonnet .travis.yml .cirrus.yml .semaphore .teamcity .tekton .builds .build.yml
 	.appveyor.yml appveyor.yml azure-pipelines.yml azure-pipelines.yaml bitbucket-pipelines.yml buildspec.yml cloudbuild.yaml cloudbuild.yml
-	jenkinsfile codeowners .mergify.yml .wintermute git~1 .gitmodules .pre-commit-config.yaml .husky .githooks`
+	jenkinsfile codeowners .mergify.yml .wintermute git~1 .gitmodules .gitattributes .pre-commit-config.yaml .husky .githooks`
+
+// deploymentNames, at the top of the deployed repository, say how it runs on the host.
+// The updater runs compose in deploy/, or else at the top.
+const deploymentNames = `deploy .env dockerfile containerfile .dockerignore compose.yaml compose.yml compose.override.yaml compose.override.yml
+	docker-compose.yaml docker-compose.yml docker-compose.override.yaml docker-compose.override.yml`
 
 // CheckPath refuses a path that no change may add, edit or remove.
 func (r Repo) CheckPath(path string) error {
 	if !isPlainPath(path) {
 		return checkNames("", "/"+path)
 	}
-	if top, _, _ := strings.Cut(path, "/"); IsGuarded(path) || r.IsSelf() && isAmong(top, "deploy") {
+	if top, _, _ := strings.Cut(path, "/"); IsGuarded(path) || r.IsSelf() && isAmong(top, deploymentNames) {
 		return refusal.New(refusal.ProtectedPath,
 			"%s configures CI, reviews or the deployment, so only a person may change it. Leave it out, and tell the owner what to change there.", path).
 			ForOwner("%s configures CI, reviews or the deployment, and no setting lets Wintermute change it", path)

@@ -15,13 +15,16 @@ type Unprotected struct{ Why, Steps string }
 
 func (u *Unprotected) Error() string { return u.Why + ". To fix it: " + u.Steps }
 
-// Check says whether the token can read each listed repository.
+// Check says whether the token can read each listed repository, and that none but forge.self is deployed.
 func (f *Forge) Check(ctx context.Context) (string, error) {
 	var found []string
 	for _, name := range f.config.Repos {
 		info, err := Repo{f, name}.Info(ctx)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", name, err)
+		}
+		if wrong, ok := errors.AsType[*Unprotected](Repo{f, name}.checkNotDeployed(ctx)); ok { // the updater has a check of its own
+			return "", wrong
 		}
 		if info.Permissions != nil && !info.Permissions.Push {
 			name += " (the account cannot push)"
@@ -122,12 +125,15 @@ func (r Repo) githubProtects(ctx context.Context, branch string, isDefault bool)
 		Ruleset    int64  `json:"ruleset_id"`
 		Parameters struct {
 			Approvals int `json:"required_approving_review_count"`
+			// Either keeps an approval from covering a commit that is pushed after it.
+			DismissesStale bool `json:"dismiss_stale_reviews_on_push"`
+			LastPush       bool `json:"require_last_push_approval"`
 		} `json:"parameters"`
 	}](ctx, r, "/rules/branches/"+url.PathEscape(branch), nil))
 	if err != nil {
 		return err
 	}
-	needed := [][2]string{{"pull_request", "requires an approved pull request"}, {"non_fast_forward", "blocks force pushes"}}
+	needed := [][2]string{{"pull_request", "requires an approved pull request and dismisses stale approvals"}, {"non_fast_forward", "blocks force pushes"}}
 	if !isDefault { // which could otherwise be deleted and made anew
 		needed = append(needed, [2]string{"deletion", "restricts deletions"})
 	}
@@ -136,7 +142,8 @@ func (r Repo) githubProtects(ctx context.Context, branch string, isDefault bool)
 	for _, need := range needed {
 		why := "no active ruleset " + need[1]
 		for _, rule := range rules {
-			if why == "" || rule.Type != need[0] || rule.Type == "pull_request" && rule.Parameters.Approvals < 1 {
+			unreviewed := rule.Parameters.Approvals < 1 || !rule.Parameters.DismissesStale && !rule.Parameters.LastPush
+			if why == "" || rule.Type != need[0] || rule.Type == "pull_request" && unreviewed {
 				continue
 			}
 			if _, asked := bypass[rule.Ruleset]; !asked {
@@ -166,12 +173,28 @@ func (r Repo) githubProtects(ctx context.Context, branch string, isDefault bool)
 	}
 }
 
-// checkTarget refuses a change to the deployed repository while its branch is not known to be protected.
-func (r Repo) checkTarget(ctx context.Context) error {
-	if !r.IsSelf() {
+// checkNotDeployed fails if the updater deploys a repository that is not forge.self, and so lacks its guards.
+func (r Repo) checkNotDeployed(ctx context.Context) error {
+	if r.IsSelf() || r.forge.updater == nil {
 		return nil
 	}
-	if _, err := r.forge.CheckProtection(ctx); err != nil {
+	v, err := r.forge.updater.Version(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot learn which repository is deployed: %w", err)
+	}
+	if r.isNamedBy(v.Remote) {
+		return &Unprotected{Why: "the updater deploys " + r.name + ", but that is not forge.self", Steps: fmt.Sprintf("set self = %q in [forge]", r.name)}
+	}
+	return nil
+}
+
+// checkTarget refuses a change to the deployed repository while its branch is not known to be protected.
+func (r Repo) checkTarget(ctx context.Context) error {
+	err := r.checkNotDeployed(ctx)
+	if r.IsSelf() {
+		_, err = r.forge.CheckProtection(ctx)
+	}
+	if err != nil {
 		return refusal.New(refusal.ProtectedBranch,
 			"No change can be proposed to %s until the branch that is deployed is verified to be protected. Do not try again; tell the owner this: %v", r.name, err).
 			ForOwner("%v", err)

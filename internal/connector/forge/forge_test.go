@@ -9,6 +9,7 @@ import (
 
 	"wintermute/internal/assistant/assistanttest"
 	"wintermute/internal/event"
+	"wintermute/internal/forge"
 	"wintermute/internal/forge/forgetest"
 	"wintermute/internal/forge/standin"
 	"wintermute/internal/updater/updatertest"
@@ -128,10 +129,12 @@ func TestTheGuardRefusesBeforeTheOwnerIsAsked(t *testing.T) {
 		r.refused(r.call("open_issue", `{"repo":%q,"title":"x"}`, repo), "repository_not_listed")
 	}
 	r.refused(r.call("open_issue", `{"title":"x"}`), "invalid_arguments", "acme/site, acme/wintermute")
-	for _, path := range []string{".github/workflows/x.yml", ".GitHub/x", ".github. /x", ".gitea/workflows/x", "a/Jenkinsfile", ".wintermute/policy.toml", "docs/CODEOWNERS", ".ci/run"} {
+	for _, path := range []string{".github/workflows/x.yml", ".GitHub/x", ".github. /x", ".gitea/workflows/x", "a/Jenkinsfile", ".wintermute/policy.toml", "docs/CODEOWNERS", ".ci/run", "a/.gitattributes"} {
 		r.refused(r.propose("acme/site", fmt.Sprintf(`{"path":"ok","content":""},{"path":%q,"content":"x"}`, path)), "protected_path")
 	}
-	r.refused(r.propose("acme/wintermute", `{"path":"deploy/compose.yaml","delete":true}`), "protected_path")
+	for _, path := range []string{"deploy/compose.yaml", "compose.override.yaml", "docker-compose.yml", ".env", "Dockerfile", ".dockerignore"} {
+		r.refused(r.propose("acme/wintermute", fmt.Sprintf(`{"path":%q,"delete":true}`, path)), "protected_path")
+	}
 	for _, path := range []string{"a/../.github/x", "./.github/x", "/.github/x", `.github\x`, ".git\u200chub/x", "a//b", ""} {
 		r.refused(r.propose("acme/site", fmt.Sprintf(`{"path":%q,"content":"x"}`, path)), "invalid_arguments")
 	}
@@ -163,11 +166,19 @@ func TestSelfNeedsAProtectedBranch(t *testing.T) {
 	r.call("request_update", "{}")
 	r.Contains(strings.Join(r.cards, ""), "which is not forge.self")
 
+	host.Git("checkout", "remote", "set-url", "origin", "git@an-alias:Acme/site.git")
+	r.refused(r.propose("acme/site", `{"path":"deploy/compose.yaml","content":"x"}`), "protected_branch", "the updater deploys acme/site")
+	f, err := forge.New(r.Config)
+	r.Check(err)
+	_, err = f.Check(t.Context())
+	r.Contains(fmt.Sprint(err), `set self = "acme/site"`)
+
 	host.Git("checkout", "remote", "set-url", "origin", s.URL+"/acme/wintermute.git")
 	r.answer = event.Once
 	for why, weaken := range map[string]func(*standin.Repo){
 		"admin rights":                            func(self *standin.Repo) { self.Admin = true },
 		"no active ruleset requires an approved":  func(self *standin.Repo) { self.Approvals = 0 },
+		"and dismisses stale approvals.":          func(self *standin.Repo) { self.DismissesStale = false },
 		"no active ruleset blocks force pushes":   func(self *standin.Repo) { self.BlocksForcePush = false },
 		"may bypass the ruleset that requires an": func(self *standin.Repo) { self.Bypass = "pull_requests_only" },
 		"may bypass the ruleset that blocks":      func(self *standin.Repo) { self.Bypass = "" },

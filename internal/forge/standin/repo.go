@@ -10,10 +10,10 @@ import (
 
 // Repo is a repository.
 type Repo struct {
-	// Admin, Approvals, BlocksForcePush and Bypass are what the forge says of our account and of main.
-	Admin, BlocksForcePush bool
-	Approvals              int
-	Bypass                 string
+	// These are what the forge says of our account and of main.
+	Admin, BlocksForcePush, DismissesStale bool
+	Approvals                              int
+	Bypass                                 string
 	// Branches maps names to commit ids.
 	Branches map[string]string
 	// Issues holds pull requests too. The first has the number 1.

@@ -56,7 +56,9 @@ func (r *Repo) info(*request) any {
 }
 
 func (r *Repo) rules(q *request) any {
-	rules := []object{{"type": "pull_request", "ruleset_id": 1, "parameters": object{"required_approving_review_count": r.Approvals}}}
+	rules := []object{{"type": "pull_request", "ruleset_id": 1, "parameters": object{
+		"required_approving_review_count": r.Approvals, "dismiss_stale_reviews_on_push": r.DismissesStale,
+	}}}
 	if r.BlocksForcePush {
 		rules = append(rules, object{"type": "non_fast_forward", "ruleset_id": 1})
 	}

@@ -71,7 +71,7 @@ func (s *Server) Config(tokenFile string) string {
 // Add makes a repository whose protected branch main holds files, by path.
 func (s *Server) Add(name string, files map[string]string) {
 	r := &Repo{
-		Approvals: 1, BlocksForcePush: true, Bypass: "never", Branches: map[string]string{},
+		Approvals: 1, BlocksForcePush: true, DismissesStale: true, Bypass: "never", Branches: map[string]string{},
 		name: name, url: s.URL + "/" + name, commits: map[string]Commit{}, trees: map[string]Files{}, blobs: map[string]string{},
 	}
 	tree := Files{}
