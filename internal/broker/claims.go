@@ -82,15 +82,13 @@ func (t *turn) unverified(claims []claim.Claim) []claim.Claim {
 }
 
 // evidence yields the parts of the whole conversation, newest first, also those that a summary stands for.
-func (t *turn) evidence() iter.Seq[protocol.Part] {
-	return func(yield func(protocol.Part) bool) {
+func (t *turn) evidence() iter.Seq[claim.Evidence] {
+	return func(yield func(claim.Evidence) bool) {
 		const batch = 200
 		for messages := t.transcript.messages; len(messages) > 0; {
 			for _, m := range slices.Backward(messages) {
-				for _, part := range m.Parts {
-					if part.Origin == protocol.Outside && isURL(m.Summary) && !yield(protocol.Part{Origin: protocol.Outside, Text: m.Summary}) || !yield(part) {
-						return
-					}
+				if slices.ContainsFunc(evidenceIn(m), func(e claim.Evidence) bool { return !yield(e) }) {
+					return
 				}
 			}
 			before := messages[0].ID
@@ -102,10 +100,19 @@ func (t *turn) evidence() iter.Seq[protocol.Part] {
 	}
 }
 
-// isURL reports whether a call's summary is an address that it has read, and so shown to exist.
-func isURL(summary string) bool {
-	canonical, err := link.Canonical(summary)
-	return err == nil && canonical == summary
+// evidenceIn returns a message's parts, and the address that its call has read and so shown to exist.
+func evidenceIn(m protocol.Message) (all []claim.Evidence) {
+	canonical, err := link.Canonical(m.Summary)
+	for _, part := range m.Parts {
+		e, fetched := claim.Evidence{Part: part}, err == nil && canonical == m.Summary && part.Origin == protocol.Outside
+		if fetched || part.OnlyLinksTo != "" {
+			e.Request = m.Summary
+		}
+		if all = append(all, e); fetched {
+			all = append(all, claim.Evidence{Part: protocol.Part{Origin: protocol.Outside, Text: m.Summary}, Request: m.Summary})
+		}
+	}
+	return all
 }
 
 // draftGuard stops a reply's stream at the first finished line with an unverified claim,

@@ -1,10 +1,13 @@
 package broker
 
 import (
+	"slices"
 	"testing"
 
 	"wintermute/internal/model/scripted"
 	"wintermute/internal/policy"
+	"wintermute/internal/protocol"
+	"wintermute/internal/reply/claim"
 )
 
 func TestACorrectionKeepsRequestsValid(t *testing.T) {
@@ -27,4 +30,28 @@ func TestACorrectionKeepsRequestsValid(t *testing.T) {
 		check(t, err)
 		equal(t, "a reply for a program", out.Raw, invented.Text)
 	})
+}
+
+func TestAskingAboutAnIdDoesNotVerifyIt(t *testing.T) {
+	const site, mcp = "https://forge.example", "https://mcp.example/"
+	for _, c := range []struct {
+		reply, summary, answer, onlyLinksTo string
+		verified                            bool
+	}{
+		{"In 3f9a2c1.", site + "/search?q=3f9a2c1", "No results.", "", false},
+		{"In 3f9a2c1.", site + "/search?q=commit%203F9A2C1", "No results for commit 3f9a2c1.", "", false},
+		{"In 3f9a2c1.", site + "/search/3f9a2c1", "No results.", "", false},
+		{"See #9999.", site + "/issues?q=9999", "There is no issue 9999.", "", false},
+		{"In 3f9a2c1.", `{"sha":"3f9a2c1"}`, "no commit 3f9a2c1", mcp, false},
+		{"In 3f9a2c1.", `{"sha":"3f9a2c1"}`, "commit 3f9a2c1d00", mcp, true},
+		{"See #12.", `{"number":12}`, site + "/a/b/pull/12", mcp, true},
+		{"In 3f9a2c1.", site + "/a/b/commit/3f9a2c1", "Fix the parser", "", true},
+		{"See #12.", site + "/a/b/issues/12", "The parser is wrong", "", true},
+		{"See " + site + "/search?q=x", site + "/search?q=x", "No results.", "", true},
+		{"In 3f9a2c1.", "3f9a2c1", "CHANGES.md:3: 3f9a2c1", "", true},
+	} {
+		m := protocol.Message{Summary: c.summary, Parts: []protocol.Part{{Origin: protocol.Outside, Text: c.answer, OnlyLinksTo: c.onlyLinksTo}}}
+		missing := claim.Unverified(claim.Find(c.reply), slices.Values(evidenceIn(m)))
+		equal(t, c.reply+" after "+c.summary, len(missing) == 0, c.verified)
+	}
 }

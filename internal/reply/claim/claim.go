@@ -7,6 +7,7 @@ package claim
 
 import (
 	"iter"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -96,8 +97,16 @@ func around(stretches []reply.Stretch, c Claim) (reply.Stretch, bool) {
 // Candidates is Find without regard to Markdown. It is quicker, and finds at least as much.
 func Candidates(text string) []Claim { return scan(text) }
 
+// Evidence is a part of a conversation.
+type Evidence struct {
+	protocol.Part
+	// Request is what the model sent to a server that may repeat it, as in "no results for 3f9a2c1".
+	// An id from it counts only in a forge's address for that id.
+	Request string
+}
+
 // Unverified returns the claims that no part of the evidence supports. It reads only as far as it must.
-func Unverified(claims []Claim, evidence iter.Seq[protocol.Part]) []Claim {
+func Unverified(claims []Claim, evidence iter.Seq[Evidence]) []Claim {
 	if len(claims) == 0 {
 		return nil
 	}
@@ -117,24 +126,33 @@ func Unverified(claims []Claim, evidence iter.Seq[protocol.Part]) []Claim {
 }
 
 // settle removes the keys that a part supports.
-func settle(open map[string]Kind, part protocol.Part) {
+func settle(open map[string]Kind, part Evidence) {
 	wanted := map[Kind]bool{}
 	for _, kind := range open {
 		wanted[kind] = true
 	}
 	if wanted[URL] {
-		for _, url := range link.Find(part.Text) {
-			if strings.HasPrefix(url, part.OnlyLinksTo) {
-				delete(open, strings.TrimSuffix(url, "/"))
-				delete(open, strings.TrimSuffix(url, "/")+"/")
+		for _, found := range link.Find(part.Text) {
+			if strings.HasPrefix(found, part.OnlyLinksTo) {
+				delete(open, strings.TrimSuffix(found, "/"))
+				delete(open, strings.TrimSuffix(found, "/")+"/")
 			}
 		}
 	}
 	if !wanted[Commit] && !wanted[Number] {
 		return
 	}
+	sent := map[string]bool{}
+	decoded, _ := url.QueryUnescape(part.Request) // empty, unless it is a URL
+	for _, word := range words(strings.ToLower(part.Request + " " + decoded)) {
+		sent[word] = true
+	}
 	for start, word := range words(part.Text) {
-		if isDigits(word) && (part.Origin == protocol.Owner || namesAnIssue(part.Text[max(0, start-24):start])) {
+		before := part.Text[max(0, start-24):start]
+		if len(sent) > 0 && sent[strings.ToLower(word)] && !forgePath().MatchString(before) {
+			continue
+		}
+		if isDigits(word) && (part.Origin == protocol.Owner || namesAnIssue(before)) {
 			delete(open, "#"+word)
 		}
 		// A reply may shorten an id, but not lengthen it. "git describe" puts a g before it.
@@ -146,6 +164,10 @@ func settle(open map[string]Kind, part protocol.Part) {
 		}
 	}
 }
+
+var forgePath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/(?:commits?|issues|pulls?|merge_requests)/$`)
+})
 
 // namesAnIssue reports whether a number in the evidence is one of the kind, from the text before it.
 func namesAnIssue(before string) bool {

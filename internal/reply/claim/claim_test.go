@@ -63,7 +63,11 @@ func TestLabelledReplies(t *testing.T) {
 	}
 }
 
-func marked(text string, evidence ...protocol.Part) string {
+func marked(text string, parts ...protocol.Part) string {
+	var evidence []Evidence
+	for _, part := range parts {
+		evidence = append(evidence, Evidence{Part: part})
+	}
 	return Mark(text, Unverified(Find(text), slices.Values(evidence)))
 }
 
