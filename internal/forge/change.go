@@ -30,6 +30,7 @@ type Change struct {
 	text   Text
 	branch Branch
 	base   *snapshot
+	paths  []string
 	files  []*file
 }
 
@@ -62,10 +63,13 @@ func (r Repo) Prepare(ctx context.Context, t Text, edits []Edit) (_ *Change, err
 	if err := r.CheckChange(t, edits); err != nil {
 		return nil, err
 	}
-	if err := r.checkTarget(ctx); err != nil {
+	c := &Change{repo: r, text: t, branch: BranchFor(t.Title, rand.Text())}
+	for _, e := range edits {
+		c.paths = append(c.paths, e.Path)
+	}
+	if err := r.checkTarget(ctx, c.paths); err != nil {
 		return nil, err
 	}
-	c := &Change{repo: r, text: t, branch: BranchFor(t.Title, rand.Text())}
 	if c.base, err = r.snapshot(ctx); err != nil {
 		return nil, err
 	}

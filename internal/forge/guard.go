@@ -68,12 +68,17 @@ func (r Repo) CheckPath(path string) error {
 	if !isPlainPath(path) {
 		return checkNames("", "/"+path)
 	}
-	if top, _, _ := strings.Cut(path, "/"); IsGuarded(path) || r.IsSelf() && isAmong(top, deploymentNames) {
+	if IsGuarded(path) || r.IsSelf() && isDeployment(path) {
 		return refusal.New(refusal.ProtectedPath,
 			"%s configures CI, reviews or the deployment, so only a person may change it. Leave it out, and tell the owner what to change there.", path).
 			ForOwner("%s configures CI, reviews or the deployment, and no setting lets Wintermute change it", path)
 	}
 	return nil
+}
+
+func isDeployment(path string) bool {
+	top, _, _ := strings.Cut(path, "/")
+	return isAmong(top, deploymentNames)
 }
 
 // IsGuarded reports whether a path is git's own, or configures CI or reviews.

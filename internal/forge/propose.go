@@ -16,7 +16,7 @@ func (c *Change) Propose(ctx context.Context) (Pull, error) {
 	if c.repo.isGitea() {
 		commit = c.commitOnGitea
 	}
-	if err := c.repo.checkTarget(ctx); err != nil { // again, since the owner may have taken a while
+	if err := c.repo.checkTarget(ctx, c.paths); err != nil { // again, since the owner may have taken a while
 		return Pull{}, err
 	}
 	if err := commit(ctx, strings.TrimSpace(c.text.Title+"\n\n"+c.text.Body)); err != nil {
@@ -115,7 +115,7 @@ func (r Repo) Push(ctx context.Context, b Branch, paths []string) (Push, error) 
 			return Push{}, err
 		}
 	}
-	if err := r.checkTarget(ctx); err != nil {
+	if err := r.checkTarget(ctx, paths); err != nil {
 		return Push{}, err
 	}
 	basic := secret.New(base64.StdEncoding.EncodeToString([]byte("x-access-token:" + r.forge.token.Reveal())))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"wintermute/internal/refusal"
@@ -23,8 +24,8 @@ func (f *Forge) Check(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", name, err)
 		}
-		if wrong, ok := errors.AsType[*Unprotected](Repo{f, name}.checkNotDeployed(ctx)); ok { // the updater has a check of its own
-			return "", wrong
+		if err := (Repo{f, name}).checkNotDeployed(ctx, nil); err != nil {
+			return "", err
 		}
 		if info.Permissions != nil && !info.Permissions.Push {
 			name += " (the account cannot push)"
@@ -174,12 +175,13 @@ func (r Repo) githubProtects(ctx context.Context, branch string, isDefault bool)
 }
 
 // checkNotDeployed fails if the updater deploys a repository that is not forge.self, and so lacks its guards.
-func (r Repo) checkNotDeployed(ctx context.Context) error {
+// An updater that does not answer holds up only paths that would be guarded there.
+func (r Repo) checkNotDeployed(ctx context.Context, paths []string) error {
 	if r.IsSelf() || r.forge.updater == nil {
 		return nil
 	}
 	v, err := r.forge.updater.Version(ctx)
-	if err != nil {
+	if err != nil && slices.ContainsFunc(paths, isDeployment) {
 		return fmt.Errorf("cannot learn which repository is deployed: %w", err)
 	}
 	if r.isNamedBy(v.Remote) {
@@ -189,8 +191,8 @@ func (r Repo) checkNotDeployed(ctx context.Context) error {
 }
 
 // checkTarget refuses a change to the deployed repository while its branch is not known to be protected.
-func (r Repo) checkTarget(ctx context.Context) error {
-	err := r.checkNotDeployed(ctx)
+func (r Repo) checkTarget(ctx context.Context, paths []string) error {
+	err := r.checkNotDeployed(ctx, paths)
 	if r.IsSelf() {
 		_, err = r.forge.CheckProtection(ctx)
 	}

@@ -196,6 +196,13 @@ func TestSelfNeedsAProtectedBranch(t *testing.T) {
 	r.Equal("writes", len(s.Writes()), writes)
 }
 
+func TestAnUpdaterThatIsDownHoldsUpOnlyWhatItMightDeploy(t *testing.T) {
+	r, _ := github(t, fmt.Sprintf("[updater]\ntoken_file = %q\nurl = %q", updatertest.New(t).Path("token"), "unix:"+t.TempDir()+"/none"))
+	r.refused(r.propose("acme/wintermute", `{"path":"a","content":"x"}`), "protected_branch", "which branch is deployed")
+	r.refused(r.propose("acme/site", `{"path":"deploy/a","content":"x"}`), "protected_branch", "which repository is deployed")
+	r.Contains(r.propose("acme/site", `{"path":"a","content":"x"}`), "Opened")
+}
+
 func TestTheToolsAreFewAndSmall(t *testing.T) {
 	first := func(r *rig) (tools []string, size int) {
 		r.call("recall", `{"query":"x"}`)
