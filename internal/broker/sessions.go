@@ -77,6 +77,16 @@ func (all *sessions) ensureAgent(s *session) (err error) {
 	return nil
 }
 
+// Prepare starts the agent process of the next new conversation, for a caller that has other work to do first.
+func (b *Broker) Prepare() {
+	all := b.sessions
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.spare == nil && !all.closed {
+		all.spare, _ = sandbox.Start(all.role) // the turn tries again, and reports why it cannot
+	}
+}
+
 // release ends a turn, and the process with it unless keep is set.
 func (all *sessions) release(s *session, keep bool) {
 	if !keep {
