@@ -5,6 +5,8 @@
 package pipeline
 
 import (
+	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"strings"
@@ -40,17 +42,26 @@ var (
 
 // BenchmarkOverhead times whole runs on SQLite, from the start of the process to its exit, with
 // a model that answers at once. The overhead leaves out only the secret scan, as the run reports it.
+// It grows with the repository, which each phase checks out.
 func BenchmarkOverhead(b *testing.B) {
 	machine := pipelinetest.NewMachine(b, build(b), pipelinetest.Model(b, team.Script()).Config("openai"))
-	repo := gittest.New(b, project)
-	var scanning time.Duration
-	for b.Loop() {
-		run := machine.Start("run", "--repo", repo.Dir, "Make it four.")
-		run.Exit(0)
-		_, line, _ := strings.Cut(run.Log(), "gitleaks")
-		scanning += pipelinetest.Must(time.ParseDuration(line[strings.IndexByte(line, '(')+1 : strings.IndexByte(line, ')')]))
+	for _, more := range []int{0, 500} {
+		files := maps.Clone(project)
+		for n := range more {
+			files[fmt.Sprintf("src%d/%d.txt", n/10, n)] = strings.Repeat(fmt.Sprintf("This is a line of the file number %d.\n", n), 200)
+		}
+		repo := gittest.New(b, files)
+		b.Run(fmt.Sprintf("%d-lines", 200*more), func(b *testing.B) {
+			var scanning time.Duration
+			for b.Loop() {
+				run := machine.Start("run", "--repo", repo.Dir, "Make it four.")
+				run.Exit(0)
+				_, line, _ := strings.Cut(run.Log(), "gitleaks")
+				scanning += pipelinetest.Must(time.ParseDuration(line[strings.IndexByte(line, '(')+1 : strings.IndexByte(line, ')')]))
+			}
+			b.ReportMetric((b.Elapsed()-scanning).Seconds()/float64(b.N), "overhead-s/run")
+		})
 	}
-	b.ReportMetric((b.Elapsed()-scanning).Seconds()/float64(b.N), "overhead-s/run")
 }
 
 // BenchmarkThroughput has one worker and then three take runs that are queued on PostgreSQL,

@@ -115,17 +115,24 @@ func TestInterruptAndCancel(t *testing.T) {
 	}
 }
 
-func TestRunsAtOnceOnSQLite(t *testing.T) {
-	r := newRig(t, textProject, textTeam.Script())
-	var all []*pipelinetest.Process
-	for range 3 {
-		all = append(all, r.Start("run", "--repo", r.repo.Dir, "Add Double"))
-	}
-	for _, p := range all {
-		p.Exit(0)
-	}
-	for _, run := range r.List() {
-		r.expect(run.ID, clean)
+func TestRunsAtOnceOnANewDatabase(t *testing.T) {
+	for _, kind := range []string{"SQLite", "PostgreSQL"} {
+		t.Run(kind, func(t *testing.T) {
+			r := newRig(t, textProject, textTeam.Script())
+			if kind == "PostgreSQL" {
+				r.Env = append(r.Env, "WINTERMUTE_DATABASE="+pipelinetest.Postgres(t))
+			}
+			var all []*pipelinetest.Process
+			for range 3 {
+				all = append(all, r.Start("run", "--repo", r.repo.Dir, "Add Double"))
+			}
+			for _, p := range all {
+				p.Exit(0)
+			}
+			for _, run := range r.List() {
+				r.expect(run.ID, clean)
+			}
+		})
 	}
 }
 

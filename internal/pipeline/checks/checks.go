@@ -30,7 +30,8 @@ const maxFindingsPerCheck = 20
 type Job struct {
 	Change *project.Change
 	Kit    *toolchain.Kit
-	// Checkout holds the change's tree, and is only read. Scratch is a private folder for a copy to write in.
+	// Checkout holds the change's tree, and is only read; if it is "", one is made where Go needs it.
+	// Scratch is a private folder for a copy to write in.
 	Checkout, Scratch string
 	// Begin announces a step, and returns the function that ends it. It may be called concurrently.
 	Begin func(step string) (end func(outcome string, ok bool))
@@ -80,6 +81,12 @@ func run(ctx context.Context, job Job, all bool) (Outcome, error) {
 		return Outcome{}, err
 	}
 	r.stack = merge(before, after)
+	if r.Checkout == "" && len(r.stack.GoModules) > 0 {
+		r.Checkout = job.Scratch + "/head"
+		if err := c.After.Export(ctx, r.Checkout); err != nil {
+			return Outcome{}, err
+		}
+	}
 	r.goPackages = sync.OnceValues(func() ([]goPackage, error) { return r.listGo(ctx) })
 	r.workdir = sync.OnceValues(func() (string, error) {
 		dir := job.Scratch + "/work"

@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -49,9 +50,10 @@ type Engine struct {
 	// Shared is set if other machines may use the database.
 	Shared bool
 
-	sign func(context.Context, *flow.Record) ([]byte, error)
-	db   *sql.DB
-	dbos dbos.Context
+	sign     func(context.Context, *flow.Record) ([]byte, error)
+	db       *sql.DB
+	dbos     dbos.Context
+	logLevel slog.LevelVar
 	// now is the database's clock, in milliseconds, which all workers go by.
 	now string
 }
@@ -60,28 +62,31 @@ type Engine struct {
 func Open(ctx context.Context, o Options) (e *Engine, err error) {
 	host, _ := os.Hostname() // the name is unique without it
 	e = &Engine{Name: host + "-" + strings.ToLower(rand.Text()[:8]), Shared: o.Database != "", sign: o.Sign}
+	e.logLevel.Set(slog.LevelError)
 	settings := dbos.Config{
 		AppName: "wintermute-pipeline", ApplicationVersion: version, ExecutorID: e.Name,
-		Logger: slog.New(slog.NewTextHandler(secret.Writer(os.Stderr), &slog.HandlerOptions{Level: slog.LevelError})),
+		Logger: slog.New(slog.NewTextHandler(secret.Writer(os.Stderr), &slog.HandlerOptions{Level: &e.logLevel})),
 	}
 	for _, name := range []string{"DBOS__APPVERSION", "DBOS__VMID", "DBOS__CLOUD"} { // they would override these settings
 		_ = os.Unsetenv(name)
 	}
+	// Neither our set-up nor DBOS's can run beside another process's.
+	var unlock func()
 	if e.Shared {
-		err = e.connect(ctx, o.Database)
+		unlock, err = e.connect(ctx, o.Database)
 		settings.DatabaseURL = o.Database
-	} else {
-		var lock *os.File
-		if lock, err = e.openFile(ctx, o.Path); lock != nil {
-			defer lock.Close()
-		}
-		if err == nil { // DBOS closes its handle as it shuts down, before we are done
-			settings.SQLiteSystemDB, err = openSQLite(o.Path)
-		}
+	} else if unlock, err = e.openFile(o.Path); err == nil {
+		settings.SQLiteSystemDB, err = openSQLite(o.Path) // DBOS closes its handle as it shuts down, before we are done
+	}
+	if err == nil {
+		_, err = e.db.ExecContext(ctx, schema)
 	}
 	if err == nil {
 		// DBOS cancels a workflow for good if its context ends by any way but Shutdown.
 		e.dbos, err = dbos.NewContext(context.WithoutCancel(ctx), settings)
+	}
+	if unlock != nil {
+		unlock()
 	}
 	if err != nil {
 		if e.db != nil {
@@ -97,45 +102,47 @@ CREATE TABLE IF NOT EXISTS wintermute_runs (id TEXT PRIMARY KEY, created BIGINT 
 CREATE TABLE IF NOT EXISTS wintermute_packs (name TEXT PRIMARY KEY, pack BYTEA NOT NULL);
 CREATE TABLE IF NOT EXISTS wintermute_workers (name TEXT PRIMARY KEY, queue TEXT NOT NULL, expires BIGINT NOT NULL);`
 
-func (e *Engine) connect(ctx context.Context, address string) error {
+func (e *Engine) connect(ctx context.Context, address string) (unlock func(), err error) {
 	settings, err := pgx.ParseConfig(address)
 	if err != nil || !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
-		return config.Errorf("it must be a URL such as postgres://user@host/name") // the parser's error may quote the password
+		return nil, config.Errorf("it must be a URL such as postgres://user@host/name") // the parser's error may quote the password
 	}
 	// A password such as "postgres" that only repeats a name is no secret, and hiding it would garble source code.
 	if settings.Password != settings.User && settings.Password != settings.Database {
 		secret.New(settings.Password)
 	}
+	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, 15*time.Second)
 	e.db, e.now = stdlib.OpenDB(*settings), "(extract(epoch FROM now()) * 1000)::bigint"
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	// Statements that are sent together share a transaction, for which the lock keeps other workers out.
-	_, err = e.db.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtext('wintermute'));"+schema)
-	return err
+	conn, err := pgx.ConnectConfig(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	// To wait inside a statement would block DBOS's CREATE INDEX CONCURRENTLY, which waits for all others.
+	for locked := false; err == nil && !locked; {
+		if err = conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(hashtext('wintermute'))").Scan(&locked); !locked {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	return func() { _ = conn.Close(ctx) }, err
 }
 
-// openFile returns a lock that keeps other processes from setting the file up at the same time.
-func (e *Engine) openFile(ctx context.Context, path string) (lock *os.File, err error) {
+func (e *Engine) openFile(path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	if lock, err = os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	lock, err := os.OpenFile(path+".lock", os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return lock, err
+	err = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
+	if _, missing := os.Stat(path); err == nil && errors.Is(missing, os.ErrNotExist) { // SQLite would let everyone read it
+		err = os.WriteFile(path, nil, 0o600)
 	}
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) { // SQLite would let everyone read it
-		if err := os.WriteFile(path, nil, 0o600); err != nil {
-			return lock, err
-		}
-	}
-	if e.db, err = openSQLite(path); err != nil {
-		return lock, err
+	if err == nil {
+		e.db, err = openSQLite(path)
 	}
 	e.now = "CAST(unixepoch('subsec') * 1000 AS INTEGER)"
-	_, err = e.db.ExecContext(ctx, schema)
-	return lock, err
+	return func() { _ = lock.Close() }, err
 }
 
 func openSQLite(path string) (*sql.DB, error) {
@@ -147,6 +154,11 @@ func openSQLite(path string) (*sql.DB, error) {
 
 // Close releases the database.
 func (e *Engine) Close() {
-	_ = dbos.Shutdown(e.dbos, shutdownTime) // what it leaves pending is taken over
+	e.shutDown()
 	_ = e.db.Close()
+}
+
+func (e *Engine) shutDown() {
+	e.logLevel.Set(slog.LevelError + 1)     // DBOS takes each statement that it cuts off for an error
+	_ = dbos.Shutdown(e.dbos, shutdownTime) // what it leaves pending is taken over
 }

@@ -143,13 +143,17 @@ func (e *Engine) Manifest(ctx context.Context, run *flow.Run) ([]byte, error) {
 
 // PutPack stores a pack under a name, unless there is one.
 func (e *Engine) PutPack(ctx context.Context, name string, pack []byte) error {
-	_, err := e.db.ExecContext(ctx, "INSERT INTO wintermute_packs VALUES ($1, $2) ON CONFLICT DO NOTHING", name, pack)
+	_, err := insist(ctx, forAPack, func() (sql.Result, error) {
+		return e.db.ExecContext(ctx, "INSERT INTO wintermute_packs VALUES ($1, $2) ON CONFLICT DO NOTHING", name, pack)
+	})
 	return err
 }
 
 // Pack returns the pack of that name, or nil.
 func (e *Engine) Pack(ctx context.Context, name string) (pack []byte, err error) {
-	err = e.db.QueryRowContext(ctx, "SELECT pack FROM wintermute_packs WHERE name = $1", name).Scan(&pack)
+	_, err = insist(ctx, forAPack, func() (any, error) {
+		return nil, e.db.QueryRowContext(ctx, "SELECT pack FROM wintermute_packs WHERE name = $1", name).Scan(&pack)
+	})
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}

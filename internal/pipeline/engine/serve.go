@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"slices"
 	"time"
@@ -19,6 +20,9 @@ const (
 	// runPoll is how soon a change by another process is noticed.
 	runPoll      = 250 * time.Millisecond
 	shutdownTime = 10 * time.Second
+
+	// How long a database that is down is waited for. Giving up on a pack only fails one attempt.
+	forEver, forAPack = 0, 2 * time.Minute
 )
 
 // Service is what a process needs to take phases. It takes one at a time.
@@ -87,7 +91,7 @@ func (e *Engine) serve(ctx context.Context, s Service, queue string, done func()
 	if err := dbos.Launch(e.dbos); err != nil {
 		return err
 	}
-	defer dbos.Shutdown(e.dbos, shutdownTime) //nolint:errcheck // what it leaves pending is taken over
+	defer e.shutDown()
 
 	beat, poll := time.NewTicker(min(s.Lease/5, time.Second)), time.NewTicker(runPoll)
 	defer beat.Stop()
@@ -110,7 +114,7 @@ func (e *Engine) serve(ctx context.Context, s Service, queue string, done func()
 
 // phase is the workflow. It reports whether it moved the run on.
 func (e *Engine) phase(workflow dbos.Context, s Service, t ticket) (bool, error) {
-	run, err := insist(workflow, func() (*flow.Run, error) { return e.Run(workflow, t.Run) })
+	run, err := insist(workflow, forEver, func() (*flow.Run, error) { return e.Run(workflow, t.Run) })
 	if err != nil || run.Seq != t.Seq {
 		return false, err
 	}
@@ -127,7 +131,7 @@ func (e *Engine) phase(workflow dbos.Context, s Service, t ticket) (bool, error)
 	stop()
 	run.Finish(attempt)
 	// Saving needs no step of its own: a second time, the run has changed.
-	if _, err := insist(workflow, func() (any, error) { return nil, e.Save(workflow, run) }); errors.Is(err, ErrChanged) {
+	if _, err := insist(workflow, forEver, func() (any, error) { return nil, e.Save(workflow, run) }); errors.Is(err, ErrChanged) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -137,14 +141,14 @@ func (e *Engine) phase(workflow dbos.Context, s Service, t ticket) (bool, error)
 }
 
 // insist waits out a database that is down, as DBOS does for its own statements.
-func insist[T any](ctx context.Context, do func() (T, error)) (T, error) {
+func insist[T any](ctx context.Context, patience time.Duration, do func() (T, error)) (T, error) {
 	return backoff.Retry(ctx, func() (T, error) {
 		v, err := do()
-		if errors.Is(err, ErrChanged) {
+		if errors.Is(err, ErrChanged) || errors.Is(err, sql.ErrNoRows) {
 			err = backoff.Permanent(err)
 		}
 		return v, err
-	}, backoff.WithMaxElapsedTime(0))
+	}, backoff.WithMaxElapsedTime(patience))
 }
 
 // whileUnchanged returns a context that ends when the run is cancelled, or finished by another worker.

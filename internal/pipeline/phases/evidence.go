@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	"wintermute/internal/pipeline/review"
 	"wintermute/internal/pipeline/scan"
 	"wintermute/internal/pipeline/scope"
-	"wintermute/internal/pipeline/toolchain"
 	"wintermute/internal/sandbox"
 )
 
@@ -92,14 +92,12 @@ func (j *job) runTests(ctx context.Context, change project.Change, tree git.Tree
 	if err != nil {
 		return checks.Outcome{}, err
 	}
-	dir := j.scratch + "/head"
-	defer toolchain.Remove(dir)
-	defer toolchain.Remove(j.scratch + "/work")
-	if err := tree.Export(ctx, dir); err != nil {
+	scratch, err := os.MkdirTemp(j.scratch, "tests-")
+	if err != nil {
 		return checks.Outcome{}, err
 	}
 	change.After = tree
-	return checks.Test(ctx, checks.Job{Change: &change, Kit: kit, Checkout: dir, Scratch: j.scratch, Begin: begin})
+	return checks.Test(ctx, checks.Job{Change: &change, Kit: kit, Scratch: scratch, Begin: begin})
 }
 
 // review runs the review gate, with both reviewers reading the diff.

@@ -70,6 +70,9 @@ type job struct {
 // Work runs the agents of the run's phase, or makes the release.
 func (w *Worker) Work(ctx context.Context, run *flow.Run) flow.Attempt {
 	a := flow.Attempt{Phase: run.Phase, Worker: w.Name, Started: flow.Now(), Commit: run.Commit}
+	if run.Phase != flow.Release {
+		w.Broker.Prepare()
+	}
 	w.do(ctx, run, &a, func(j *job) error {
 		switch run.Phase {
 		case flow.Review:
@@ -94,8 +97,8 @@ func (w *Worker) do(ctx context.Context, run *flow.Run, a *flow.Attempt, step fu
 	j := &job{Worker: w, run: run, attempt: a}
 	err := j.open(ctx)
 	if err == nil {
-		defer toolchain.Remove(j.scratch)
 		err = step(j)
+		go toolchain.Remove(j.scratch) // if the worker ends first, its whole folder goes
 	}
 	if refusal.Is(err, refusal.LimitReached) || refusal.Is(err, refusal.ContextExceeded) {
 		a.Limit = secret.Redact(err.Error())
