@@ -24,6 +24,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 dry='' containers=yes remote='' branch='' binaries='' root='' changes=0
 while [ $# -gt 0 ]; do
   case $1 in
+    --*=*) pair=$1; shift; set -- "${pair%%=*}" "${pair#*=}" "$@"; continue ;;
     --dry-run) dry=yes ;;
     --no-containers) containers='' ;;
     --remote | --branch | --binaries | --root)
@@ -46,6 +47,7 @@ checkout=$root/opt/wintermute etc=$root/etc/wintermute settings=$root/etc/winter
 if [ -n "$containers" ] && [ ! -e "$checkout/.git" ]; then
   [ -n "$remote" ] || remote=$(git -C "$here" remote get-url origin) || fail "name the repository to deploy with --remote"
 fi
+[ ! -d "$remote" ] || remote=$(realpath "$remote")
 # What is deployed is never changed in passing, nor is a request for that ignored.
 if [ -n "$containers" ] && [ -r "$checkout/.git/config" ] && [ -n "$remote" ] && [ "$remote" != "$(git -C "$checkout" config remote.origin.url)" ]; then
   fail "another remote is deployed; to change it, run: git -C $checkout remote set-url origin URL"
@@ -137,10 +139,13 @@ END
     echo "WINTERMUTE_HOST_ADDRESSES=$({ hostname -I 2>/dev/null || ip -o address show scope global | awk '{sub("/.*", "", $4); print $4}'; } | xargs | tr ' ' ,)"
   } >"$work/env"
   put "$checkout/deploy/.env" 600 0 "$work/env"
-  start="cd /opt/wintermute/deploy && docker compose up --detach --build --wait && docker compose exec wintermute wintermute signin"
+  start="cd /opt/wintermute/deploy
+  sudo docker compose up --detach --build --wait
+  sudo docker compose exec wintermute wintermute signin"
 else
   [ -n "$(entry passwd 1 wintermute)" ] || change "add the user wintermute" accounts "$here/systemd/sysusers.conf"
-  start="systemctl enable --now wintermute; journalctl -u wintermute shows the sign-in link"
+  start="sudo systemctl enable --now wintermute
+  sudo -u wintermute XDG_CONFIG_HOME=/etc XDG_STATE_HOME=/var/lib wintermute signin"
 fi
 seed "$etc/config.toml" 640 "$gid" <"$work/config"
 seed "$etc/model.key" 640 "$gid" </dev/null

@@ -98,7 +98,7 @@ func TestInstall(t *testing.T) {
 			t.Errorf("with another %s: %v\n%s", option, err, out)
 		}
 	}
-	if out := run(t, install("--branch", "main")...); out != "Nothing to change.\n" || snapshot(root) != before {
+	if out := run(t, install("--branch=main", "--remote", h.Path("bin")+"/../origin/")...); out != "Nothing to change.\n" || snapshot(root) != before {
 		t.Errorf("a second run said\n%s", out)
 	}
 	h.Check(os.Chmod(token, 0o644)) //nolint:gosec // the fault that the script repairs
