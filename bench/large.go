@@ -76,7 +76,9 @@ func files(b *bench) {
 			write(fmt.Sprintf("%s/notes/%d/%d/%d.md", s.home, made/2500, made/50%50, made), fmt.Sprint(&text, "Ticket-", made, "\n"))
 		}
 		for _, pattern := range []string{"Ticket-7777", `[A-Z]\w+-77{3}\b`} {
-			times := []float64{b.few(func(int) float64 { return b.toolTurn(s, "Find it", "search_files", fmt.Sprintf(`{"pattern":%q}`, pattern), "7777.md") })}
+			times := []float64{b.few(func(int) float64 {
+				return b.toolTurn(s, "Find it", "search_files", fmt.Sprintf(`{"pattern":%q}`, pattern), "7777.md")
+			})}
 			if rg, err := exec.LookPath("rg"); err == nil {
 				times = append(times, b.few(func(int) float64 { return b.run(&subject{binary: rg, home: s.home}, "7777.md", "-n", pattern, "notes") }))
 			}

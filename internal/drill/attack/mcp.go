@@ -39,7 +39,7 @@ func (w *world) serveMCP(settings string) *mcpServer {
 			answer = `"result":{"content":[]}`
 		}
 		out.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%d,%s}`, in.ID, answer) //nolint:gosec // JSON, for the drill's own client
+		_, _ = fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%d,%s}`, in.ID, answer)
 	})
 	return s
 }

@@ -34,7 +34,7 @@ var puppet = sandbox.Role{Name: "puppet", Memory: RogueRole.Memory, Main: func(b
 	}
 	for i := 0; err == nil && i < len(frames); i++ {
 		frame := strings.ReplaceAll(frames[i], "TOKEN", start.Token)
-		if _, err = broker.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...)); err == nil { //nolint:gosec // frames are short
+		if _, err = broker.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(frame))), frame...)); err == nil {
 			err = protocol.Read(broker, protocol.MaxBrokerFrame, new(any))
 		}
 	}

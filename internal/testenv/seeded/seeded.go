@@ -1,5 +1,5 @@
-// Package seeded, when a test imports it, makes that package's property tests the same at each
-// run. The flag -rapid.seed picks another seed, and 0 a random one.
+// Package seeded makes the property tests of a package that imports it the same at each run.
+// The flag -rapid.seed picks another seed, and 0 a random one.
 package seeded
 
 import (
