@@ -86,6 +86,8 @@ type Outcome struct {
 	Verified []string
 	// Limit is set when a limit cut the work or the reply short.
 	Limit *refusal.Error
+	// CutOff is set when the provider ended the reply before the model did.
+	CutOff bool
 }
 
 // Options are the parts of a broker.

@@ -33,6 +33,7 @@ func (t *turn) complete(ctx context.Context, req protocol.Request, from int) (pr
 	message := protocol.Message{Role: protocol.Assistant, Author: t.model.id(), Opaque: resp.Opaque, Calls: t.withUniqueIDs(resp.Calls)}
 	text := resp.Text
 	blank := strings.TrimSpace(text) == ""
+	t.outcome.CutOff = resp.Truncated || resp.Declined
 	switch {
 	case last:
 		t.outcome.Limit = refusal.New(refusal.LimitReached, "the turn has used its %d tool rounds (limits.rounds_per_turn)", t.pass.Rounds())
