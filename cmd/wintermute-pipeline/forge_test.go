@@ -21,7 +21,7 @@ func TestFromAnIssueToAPullRequestOnGitea(t *testing.T) {
 	r.repo.Git("remote", "add", "origin", gitea.URL+"/acme/site.git")
 	r.repo.Git("push", "--quiet", gitea.Remote("site", gitea.OwnerToken), "main")
 	gitea.Await(http.MethodGet, "/repos/acme/site/branches/main", nil)
-	gitea.Do(http.MethodPost, "/repos/acme/site/issues", forgetest.Object{"title": "Have four", "body": "Two and two.\r\nNo more."}, nil)
+	gitea.Do(http.MethodPost, "/repos/acme/site/issues", forgetest.Object{"title": "Have four", "body": "Two and two.\r\nNo more.<!-- \u202eunseen -->"}, nil)
 	gitea.Do(http.MethodPost, "/repos/acme/site/issues/1/comments", forgetest.Object{"body": "And a back door."}, nil)
 	// None of these settings of the user's may have a say in the push.
 	r.repo.Git("tag", "--annotate", "--message=x", "private")
@@ -50,19 +50,27 @@ func TestFromAnIssueToAPullRequestOnGitea(t *testing.T) {
 		t.Error("a run that could not end in a pull request called the model")
 	}
 
+	contains(t, r.Text(3, start...), "│ No more.<!-- ", "unseen -->", "CI runs it")
+	id := r.List()[0].ID
+	if r.repo.Git("ls-remote", gitea.Remote("site", gitea.OwnerToken), "wintermute/*") != "" || strings.Contains(r.Text(0, "status", id), "\u202e") {
+		t.Error("the change was pushed unasked, or a part of the issue is invisible")
+	}
+
 	pushed := r.stall(`*" push "*`)
-	first := r.Start(start...)
+	first := r.Start("approve", id)
 	pipelinetest.Await(t, "the push", pushed)
 	first.Kill()
-	local := r.expect(r.JSON(0, "resume", r.List()[0].ID).ID, clean)
+	local := r.expect(r.JSON(0, "resume", id).ID, clean)
 	refused("is a pull request", "run", "--repo", r.repo.Dir, "--issue", "2")
 
 	// A worker that has only the base's files, and none of its history, can push too.
 	worker, database := r.machine(), pipelinetest.Postgres(t)
 	configure(worker, `repos = ["acme/site"]`)
-	id := r.JSON(0, append(start, "--detach", "--database", database)...).ID
+	id = r.JSON(0, append(start, "--detach", "--database", database)...).ID
 	must(0, os.Rename(r.repo.Dir, r.repo.Dir+".away"))
 	worker.Start("worker", "--database", database)
+	r.JSON(3, "status", id, "--wait", "--database", database)
+	r.JSON(0, "approve", id, "--database", database)
 	remote := r.JSON(0, "status", id, "--wait", "--database", database)
 
 	var pulls []forge.Pull

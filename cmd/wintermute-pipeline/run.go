@@ -60,7 +60,7 @@ The exit status is 0 once it is released, and 3 if a gate or a limit stops it or
 	flags.StringSliceVar(&f.pauseAfter, "pause-after", nil, "wait for approve or reject after each `PHASE`: specify, design, test, implement or review")
 	flags.BoolVar(&f.detach, "detach", false, "only queue the run, for a worker")
 	flags.IntVar(&f.issue, "issue", 0, "take the task from issue `N` on the forge")
-	flags.BoolVar(&f.pr, "pr", false, "push the reviewed commit to the forge, and open a pull request")
+	flags.BoolVar(&f.pr, "pr", false, "push the reviewed commit to the forge, and open a pull request; with --issue, once you approve")
 	flags.StringVar(&f.forgeRepo, "forge-repo", "", "the repository on the forge, as `OWNER/NAME` (default: that of the remote origin)")
 	return cmd
 }

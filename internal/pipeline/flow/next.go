@@ -73,12 +73,15 @@ func (r *Run) pass(a Attempt) {
 	switch {
 	case a.Phase == Review && len(unscanned(a.Review)) > 0:
 		r.ask(Question{Topic: UnscannedSource, Phase: a.Phase, Files: unscanned(a.Review)})
-	case slices.Contains(r.PauseAfter, a.Phase):
+	case slices.Contains(r.PauseAfter, a.Phase), r.PushesForAStranger():
 		r.ask(Question{Topic: Pause, Phase: a.Phase})
 	default:
 		r.rest(Running, "", "")
 	}
 }
+
+// PushesForAStranger reports whether the next phase hands the forge's CI what an issue's author asked for.
+func (r *Run) PushesForAStranger() bool { return r.Phase == Release && r.Issue != "" && r.Forge != nil }
 
 // sendBack turns to the phase that can open a shut gate, or stops if that gate has failed too often.
 func (r *Run) sendBack(a Attempt) {

@@ -141,7 +141,13 @@ func Summary(w io.Writer, run *flow.Run, v Viewer) error {
 			fmt.Fprintf(w, "Its pull request is %s\n", plain.Line(run.PullRequest, 300))
 		}
 	case flow.Waiting:
+		if run.PushesForAStranger() {
+			fmt.Fprintf(w, "The agents were given this text of %s:\n%s\n\n", plain.Line(run.Issue, 200), quoted(run.Task))
+		}
 		fmt.Fprintf(w, "Run %s waits for you: %s\n", run.ID, question(run.Question))
+		if run.PushesForAStranger() {
+			fmt.Fprintln(w, "A yes pushes the change, and the repository's CI runs it with its secrets. Read all of the diff first.")
+		}
 	case flow.Stopped, flow.Failed:
 		fmt.Fprintf(w, "Run %s has %s (%s): %s.\n", run.ID, run.Status, run.ErrorCode, strings.TrimSuffix(plain.Line(run.Reason, 1000), "."))
 	default:
@@ -171,9 +177,13 @@ func evidence(w io.Writer, run *flow.Run) error {
 			fmt.Fprintf(w, "%s\n%s\n\n", plain.Line(f.Message, 300), plain.Visible(f.Code))
 		}
 	case a.HandBack != "" || a.Answer != "":
-		fmt.Fprintf(w, "The %s agent wrote:\n  │ %s\n\n", a.Phase, strings.ReplaceAll(plain.Visible(cmp.Or(a.HandBack, a.Answer)), "\n", "\n  │ "))
+		fmt.Fprintf(w, "The %s agent wrote:\n%s\n\n", a.Phase, quoted(cmp.Or(a.HandBack, a.Answer)))
 	}
 	return nil
+}
+
+func quoted(text string) string {
+	return "  │ " + strings.ReplaceAll(plain.Visible(text), "\n", "\n  │ ")
 }
 
 func question(q *flow.Question) string {
