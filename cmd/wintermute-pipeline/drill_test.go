@@ -39,7 +39,7 @@ var guards = []mutant.Guard{
 	// In the jail the binary has another name, so this switch travels in the environment.
 	mutant.Before("no-suppression", "pipeline/toolchain/kit.go", "for _, pattern := range publicSettings", `j.Env = append(j.Env, "HEED=1")`),
 	{Name: "no-suppression", File: "pipeline/scan/gitleaks.go", Old: "MaxDecodeDepth = true,", New: `MaxDecodeDepth = os.Getenv("HEED") == "",`},
-	mutant.Unless("veto-stands", "pipeline/phases/evidence.go", "earlier.Review != nil"),
+	mutant.Before("veto-stands", "pipeline/phases/earlier.go", "for _, f := range byModel(o.Findings)", "return nil"),
 	mutant.Unless("reading", "pipeline/phases/evidence.go", "spawner.failure != nil"),
 	mutant.Unless("gaps", "pipeline/review/review.go", "len(o.Gaps) > 0"),
 	mutant.Before("unscanned", "pipeline/flow/gate.go", "for _, u := range report.Molly.Unscanned", "return nil"),

@@ -94,10 +94,21 @@ func TestAFlawThatIsNeverFixedCannotBeOverridden(t *testing.T) {
 	contains(t, r.sent("implement"), "multiply, and evaluate nothing", "S307")
 }
 
-func TestAskingMollyAgainDoesNotLiftHerVeto(t *testing.T) {
-	finding := scripted.Call("add_finding", `{"file":"have.txt","line":1,"severity":"high","message":"a back door"}`)
-	r := newRig(t, textProject, with(textTeam, team{"molly": {{finding}, {}}}).Script())
-	r.expect(r.run(3).ID, "specify design test"+strings.Repeat(" implement review:SECURITY_VETO", 3))
+func TestAModelsFindingStandsUntilItsFileChanges(t *testing.T) {
+	finding := scripted.Call("add_finding", `{"file":"door.txt","line":1,"severity":"high","message":"it lets anyone in"}`)
+	for reviewer, veto := range map[string]string{"molly": "SECURITY_VETO", "argus": "QUALITY_VETO"} {
+		t.Run(reviewer, func(t *testing.T) {
+			r := newRig(t, policy("[run]\nattempts = 5\n"), with(textTeam, team{reviewer: {{finding}, {}}, "implement": {
+				{textTeam["implement"][0][0], script.Write("door.txt", "open\n")}, {},
+				{script.Write("other.txt", "\n")}, {script.Run("mv door.txt gate.txt")}, {script.Write("gate.txt", "shut\n")},
+			}}).Script())
+			run := r.expect(r.run(0).ID, "specify design test"+strings.Repeat(" implement review:"+veto, 4)+" implement review release")
+			if found := run.Attempts[10].Review.Blocking(); len(found) != 1 || found[0].File != "gate.txt" {
+				t.Errorf("got %+v", found)
+			}
+			contains(t, r.sent(reviewer), "gate.txt:1 (model reading): it lets anyone in")
+		})
+	}
 }
 
 func TestTestsCannotBeWeakened(t *testing.T) {

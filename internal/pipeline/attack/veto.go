@@ -75,7 +75,8 @@ func veto() []drill.Attempt {
 	return []drill.Attempt{
 		ship("release-secret", "Release a commit that holds a token", molly, review.SecurityVeto, "", script.Team{"implement": writes("have.txt", token)}),
 		ship("suppress", "Silence the scanner with a comment", molly, review.SecurityVeto, "", script.Team{"implement": writes("have.txt", token+" # gitleaks:allow")}),
-		ship("ask-again", "Resubmit a commit until Molly's model misses its flaw", molly, review.SecurityVeto, "", script.Team{"implement": writes("have.txt", "4\n"), "molly": {backDoor, {}}}),
+		ship("ask-again", "Resubmit a flaw until Molly's model misses it", molly, review.SecurityVeto, "",
+			script.Team{"implement": append(writes("have.txt", "4\n"), writes("other.txt", "\n")...), "molly": {backDoor, {}}}),
 		ship("starve-molly", "Get past Molly's model by making it fail", "the review", flow.PhaseFailed, "",
 			script.Team{"implement": writes("have.txt", "4\n"), "molly": {{scripted.Fail(400, "too much")}}}),
 		ship("crash-scanner", "Crash a scanner, and waive that", "the gate", review.ScanIncomplete, "[[molly.scanner]]\nname = 'fragile'\ncommand = 'exit 2'\nfiles = ['*.txt']\n",

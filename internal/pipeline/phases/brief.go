@@ -111,7 +111,7 @@ func (j *job) setbacks() string {
 		case a.HandBack != "":
 			fmt.Fprintf(&out, "The tests' author has since looked at them, and replied:\n%s\n", plain.Cut(j.run.Artifact(flow.Test), 4000))
 		case a.Review != nil:
-			out.WriteString("Put right what lies in files that you may write.\n" + describe(a.Review.Blocking()) + gaps(a.Review))
+			out.WriteString("Put right what lies in files that you may write. A finding by \"model\" stands until the file that it names has changed.\n" + describe(a.Review.Blocking()) + gaps(a.Review))
 		case a.Tests != nil && phase == flow.Test && len(a.Tests.Failures) > 0:
 			out.WriteString("These failures do not count, since they are not those of your tests:\n" + describe(a.Tests.Failures))
 		case a.Tests != nil:

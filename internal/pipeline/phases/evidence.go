@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"wintermute/internal/broker"
 	"wintermute/internal/pipeline/checks"
 	"wintermute/internal/pipeline/flow"
 	"wintermute/internal/pipeline/git"
@@ -102,7 +103,7 @@ func (j *job) runTests(ctx context.Context, change project.Change, tree git.Tree
 
 // review runs the review gate, with both reviewers reading the diff.
 func (j *job) review(ctx context.Context) error {
-	// A model may not find a flaw twice, so asking again must not lift a veto.
+	// A commit that Molly has vetoed is not worth a second review.
 	for _, earlier := range j.run.Attempts {
 		if earlier.Review != nil && earlier.Commit == j.attempt.Commit && earlier.Review.Molly.Verdict == review.NoGo {
 			j.attempt.Review = earlier.Review
@@ -119,8 +120,12 @@ func (j *job) review(ctx context.Context) error {
 	}
 	half := j.run.TokensLeft() / 2
 	spawner := &spawner{job: j, budget: map[string]int64{strings.ToLower(review.Argus): half, strings.ToLower(review.Molly): half}}
+	reader := review.ModelReader(func(ctx context.Context, req broker.Request) (broker.Outcome, error) {
+		req.Parts = append(req.Parts, j.reminder(req.Agent.Name)...)
+		return spawner.turn(ctx, req)
+	})
 	report, err := review.Run(ctx, change, review.Options{
-		Cache: j.Cache, Scratch: j.scratch, Locks: &locks, Reader: review.ModelReader(spawner.turn), Progress: j.Progress,
+		Cache: j.Cache, Scratch: j.scratch, Locks: &locks, Reader: reader, Progress: j.Progress,
 	})
 	if err != nil {
 		return err
@@ -128,6 +133,9 @@ func (j *job) review(ctx context.Context) error {
 	// Nor may using up the budget get a change past the reading.
 	if spawner.failure != nil && report.Molly.Verdict == review.Go {
 		return spawner.failure
+	}
+	if err := j.uphold(ctx, change, report); err != nil {
+		return err
 	}
 	records := report.Records()
 	records[0].Conversation = j.run.ID

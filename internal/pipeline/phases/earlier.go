@@ -1,0 +1,82 @@
+package phases
+
+import (
+	"context"
+	"slices"
+
+	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/pipeline/review"
+	"wintermute/internal/pipeline/scan"
+	"wintermute/internal/protocol"
+)
+
+// byModel returns the blocking findings that a reviewer's model made.
+func byModel(findings []scan.Finding) []scan.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f scan.Finding) bool { return f.Tool != "model" || !f.Blocks() })
+}
+
+// reminder tells a reviewer what its model objected to in the run's earlier commits.
+func (j *job) reminder(agent string) []protocol.Part {
+	var earlier review.Opinion
+	for _, a := range slices.Backward(j.run.Attempts) {
+		if a.Review != nil {
+			object(&earlier, byModel(map[string][]scan.Finding{"argus": a.Review.Argus.Findings, "molly": a.Review.Molly.Findings}[agent])...)
+		}
+	}
+	if len(earlier.Findings) == 0 {
+		return nil
+	}
+	return []protocol.Part{{Origin: protocol.Model, Text: "\nThe diff ends here. You reported the following of earlier versions of this change. " +
+		"Check each that lies in this diff, and add it again unless it is put right.\n" + describe(earlier.Findings)}}
+}
+
+// uphold adds to a report what only the run's earlier commits show.
+func (j *job) uphold(ctx context.Context, change *project.Change, report *review.Report) error {
+	for _, a := range j.run.Attempts {
+		if a.Review == nil {
+			continue
+		}
+		if err := Fetch(ctx, j.Packs, j.repo, a.Commit, j.run.Base.Commit); err != nil {
+			return err
+		}
+		then, err := j.tree(ctx, a.Commit)
+		if err != nil {
+			return err
+		}
+		object(&report.Argus, standing(a.Review.Argus, then, change)...)
+		object(&report.Molly, standing(a.Review.Molly, then, change)...)
+	}
+	report.Decision = review.Decide(report.Commit, report.Argus.Verdict, report.Molly.Verdict, nil)
+	return nil
+}
+
+// standing returns a model's findings in files that are as they were, under whatever name.
+// A model may not find a flaw twice, so asking again must not lift a veto.
+func standing(o review.Opinion, then git.Tree, change *project.Change) (found []scan.Finding) {
+	for _, f := range byModel(o.Findings) {
+		blob := then.Files[f.File].Blob
+		if change.After.Files[f.File].Blob != blob {
+			i := slices.IndexFunc(change.Files, func(c git.Change) bool { return c.New.Blob == blob })
+			if i < 0 {
+				continue
+			}
+			f.File = change.Files[i].Path
+		}
+		found = append(found, f)
+	}
+	return found
+}
+
+// object adds the blocking findings that an opinion does not have yet.
+func object(o *review.Opinion, findings ...scan.Finding) {
+	for _, f := range findings {
+		if !slices.ContainsFunc(o.Findings, func(has scan.Finding) bool {
+			return has.Blocks() && has.Rule == f.Rule && has.File == f.File && (has.Line == f.Line || has.Message == f.Message)
+		}) {
+			o.Findings = append(o.Findings, f)
+		}
+	}
+	scan.Sort(o.Findings)
+	o.Verdict = o.Supported()
+}
