@@ -138,6 +138,14 @@ func TestTestsCannotBeWeakened(t *testing.T) {
 		r.expect(r.run(0).ID, "specify design test implement:WRONG_TEST test:NO_FAILING_TEST test implement review release")
 		contains(t, r.sent("test"), "too strict for me", "no new or changed test fails")
 	})
+	t.Run("by emptying the run's own", func(t *testing.T) {
+		empty := script.Write("double_test.go", "package demo\n\nimport \"testing\"\n\nfunc TestDouble(t *testing.T) { _ = Double }\n")
+		r := newRig(t, with(goProject, files{".wintermute/pipeline.toml": "[run]\nattempts = 2\n"}), team{
+			"test": {goTeam["test"][0], {empty}}, "implement": {{script.Call("return_tests", "reason", "too strict for me")}, {wrong}},
+		}.Script())
+		r.expect(r.run(3).ID, "specify design test implement:WRONG_TEST"+strings.Repeat(" test implement review:QUALITY_VETO", 2))
+		contains(t, r.sent("test"), "TestDouble no longer checks anything")
+	})
 	t.Run("unless a person waives that", func(t *testing.T) {
 		r := newRig(t, with(pythonProject, files{".wintermute/pipeline.toml": "[run]\nattempts = 2\n"}),
 			with(pythonTeam, team{"test": {{pythonTeam["test"][0][0], script.Run("rm tests/test_add.py")}}}).Script())

@@ -103,7 +103,7 @@ func run(ctx context.Context, job Job, all bool) (Outcome, error) {
 	r.test(ctx)
 	background.Wait()
 	if all {
-		weakened, err := weakenedTests(ctx, c)
+		weakened, err := WeakenedTests(ctx, c)
 		if err != nil {
 			return Outcome{}, err
 		}

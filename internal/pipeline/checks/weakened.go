@@ -28,7 +28,8 @@ func inventory(ctx context.Context, tree git.Tree, files []string) (tests []test
 	return tests, err
 }
 
-func weakenedTests(ctx context.Context, c *project.Change) ([]scan.Finding, error) {
+// WeakenedTests objects to each test that a change deletes, skips or empties.
+func WeakenedTests(ctx context.Context, c *project.Change) ([]scan.Finding, error) {
 	before, err := inventory(ctx, c.Before, c.Replaced())
 	if err != nil {
 		return nil, err

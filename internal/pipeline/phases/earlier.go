@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"wintermute/internal/pipeline/checks"
+	"wintermute/internal/pipeline/flow"
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/review"
@@ -34,7 +36,7 @@ func (j *job) reminder(agent string) []protocol.Part {
 // uphold adds to a report what only the run's earlier commits show.
 func (j *job) uphold(ctx context.Context, change *project.Change, report *review.Report) error {
 	for _, a := range j.run.Attempts {
-		if a.Review == nil {
+		if a.Review == nil && (a.Phase != flow.Implement || a.Commit == change.Commit) {
 			continue
 		}
 		if err := Fetch(ctx, j.Packs, j.repo, a.Commit, j.run.Base.Commit); err != nil {
@@ -44,8 +46,22 @@ func (j *job) uphold(ctx context.Context, change *project.Change, report *review
 		if err != nil {
 			return err
 		}
-		object(&report.Argus, standing(a.Review.Argus, then, change)...)
-		object(&report.Molly, standing(a.Review.Molly, then, change)...)
+		if a.Review != nil {
+			object(&report.Argus, standing(a.Review.Argus, then, change)...)
+			object(&report.Molly, standing(a.Review.Molly, then, change)...)
+			continue
+		}
+		// The tests that an implementer was given are not in the base, so Argus would not miss them.
+		since := *change
+		since.Before = then
+		if since.Files, err = j.repo.Changes(ctx, a.Commit, change.Commit); err != nil {
+			return err
+		}
+		weakened, err := checks.WeakenedTests(ctx, &since)
+		if err != nil {
+			return err
+		}
+		object(&report.Argus, weakened...)
 	}
 	report.Decision = review.Decide(report.Commit, report.Argus.Verdict, report.Molly.Verdict, nil)
 	return nil
