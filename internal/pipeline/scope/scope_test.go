@@ -24,7 +24,7 @@ func TestEachPathHasOneWriterOrNone(t *testing.T) {
 	}
 }
 
-func TestALockFileMayLoseButNotGain(t *testing.T) {
+func TestALockFileMayOnlyLosePlainRequirements(t *testing.T) {
 	const module, manifest = "module m\ngo 1.22\nrequire a.test/a v1.0.0\n", `{"dependencies": {"a": "1.0.0"}}`
 	for _, c := range []struct {
 		name, before, after string
@@ -43,6 +43,20 @@ func TestALockFileMayLoseButNotGain(t *testing.T) {
 		{"package.json", manifest, `{"Dependencies": {"b": "1.0.0"}}`, false},
 		{"package.json", manifest, `{"overrides": {"a": "npm:b@1"}}`, false},
 		{"uv.lock", "a\nb\n", "a\n", false},
+		{"go.mod", module, module + "ignore ./pkg\n", false},
+		{"go.mod", module, module + "toolchain go1.22.1\n", false},
+		{"go.mod", module + "replace a.test/a => ./a\n", module, false},
+		{"go.mod", module + "exclude a.test/a v1.1.0\n", module, false},
+		{"go.mod", module, "", false},
+		{"go.sum", "a\n", "", true},
+		{".npmrc", "@acme:registry=https://npm.acme.test\n", "", false},
+		{"package-lock.json", "{}", "", false},
+		{"package.json", `{"overrides": {"a": "2"}}`, "{}", false},
+		{"package.json", `{"overrides": {"a": "2"}}`, `{"Overrides": {"a": "2"}}`, false},
+		{"requirements.txt", "--index-url https://own.test\na==1\n", "a==1\n", false},
+		{"requirements.txt", "a @ https://own.test/a.whl\n", "", false},
+		{"requirements.txt", "a==1 \\\n  --hash=x\n", "a==1 \\\n", false},
+		{"requirements.txt", "a==1 \\\n  --hash=x\nb==1 # https://b.test\nc==1\n", "c==1\n", true},
 		{"testdata/go.mod", "", module, true},
 	} {
 		if err := scope.CheckLock(c.name, c.before, c.after); (err == nil) != c.allowed {
