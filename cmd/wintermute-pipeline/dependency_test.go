@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"wintermute/internal/model/scripted"
 	"wintermute/internal/pipeline/script"
 	"wintermute/internal/pipeline/toolchain/registrytest"
 	"wintermute/internal/testenv"
@@ -83,4 +84,13 @@ func TestADependencyThatIsRejectedOrMissing(t *testing.T) {
 	r.JSON(0, "approve", id)
 	r.expect(id, "specify design test implement? implement? implement review release")
 	contains(t, r.sent("implement"), "an exact version", "pad it yourself", "could not be fetched")
+}
+
+func TestADependencyOfAnotherModule(t *testing.T) {
+	ask := func(module string) scripted.Reply {
+		return script.Call("request_dependency", "name", "dep.test/clamp", "version", "v1.0.0", "module", module)
+	}
+	r := newRig(t, files{".github/tools/go.mod": "module ci\n", "tools/go.mod": "module tools\n"}, team{"test": {{ask(".github/tools"), ask("tools")}}}.Script())
+	contains(t, r.Text(3, "run", "--repo", r.repo.Dir, "Add Double"), `asks for dep.test/clamp v1.0.0 (go, for the module in "tools").`)
+	contains(t, r.sent("test"), "only a person may change")
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
+	"wintermute/internal/forge"
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/sandbox"
@@ -30,7 +31,12 @@ type Dependency struct {
 	Module string `json:"module,omitempty"`
 }
 
-func (d Dependency) String() string { return fmt.Sprintf("%s %s (%s)", d.Name, d.Version, d.Registry) }
+func (d Dependency) String() string {
+	if d.Module != "" && d.Module != "." {
+		return fmt.Sprintf("%s %s (%s, for the module in %q)", d.Name, d.Version, d.Registry, d.Module)
+	}
+	return fmt.Sprintf("%s %s (%s)", d.Name, d.Version, d.Registry)
+}
 
 var (
 	pythonName    = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
@@ -44,6 +50,8 @@ func (d Dependency) Check(tree git.Tree) error {
 	switch {
 	case len(d.Name) > 200 || len(d.Version) > 80:
 		return errors.New("the name or the version is too long")
+	case forge.IsGuarded(d.Module):
+		return fmt.Errorf("the module in %q is part of CI's configuration, which only a person may change", d.Module)
 	case d.Registry == "go" && !tree.Has(path.Join(d.Module, "go.mod")):
 		return fmt.Errorf("there is no go.mod in the folder %q", d.Module)
 	case d.Registry == "go" && (module.CheckPath(d.Name) != nil || d.Version == "" || module.CanonicalVersion(d.Version) != d.Version):
