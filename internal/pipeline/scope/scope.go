@@ -53,7 +53,11 @@ func (s Scope) Check(name string) error {
 
 // IsTest reports whether a file is a test, or data for one.
 func IsTest(name string) bool {
-	return project.Under(name, "test", "tests", "testdata", "__tests__", "__snapshots__", "__mocks__") ||
-		project.Match([]string{"*_test.*", "*.test.*", "*_spec.rb", "test_*", "test-*", "test.*", "tests.py", "conftest.py"}, name) && project.Language(name, "") != "" ||
+	if project.Under(name, "test", "tests", "testdata", "__tests__", "__snapshots__", "__mocks__") {
+		return true
+	} else if project.Language(name, "") == project.Go { // any other name is compiled into the program
+		return project.IsTest(name)
+	}
+	return project.Match([]string{"*_test.*", "*.test.*", "*_spec.rb", "test_*", "test-*", "test.*", "tests.py", "conftest.py"}, name) && project.Language(name, "") != "" ||
 		project.Language(name, "") == project.JavaScript && project.IsTest(name)
 }
