@@ -56,11 +56,22 @@ func TestFromAnIssueToAPullRequestOnGitea(t *testing.T) {
 		t.Error("the change was pushed unasked, or a part of the issue is invisible")
 	}
 
+	// A release that fails leaves no branch, so the run can go on to another commit.
+	configure(r.Machine, `repos = ["acme/other"]`)
+	r.JSON(1, "approve", id)
+	r.expect(id, "specify design test implement review release?")
+	configure(r.Machine, `self = "acme/site"`)
+	r.model.Play(with(textTeam, team{"implement": {{textTeam["implement"][0][0], script.Write("more.txt", "\n"), script.Write("deploy/notes.txt", "\n")}}}).Script())
+	earlier := r.sent("specify") + r.sent("implement")
+	r.JSON(3, "reject", id, "--reason", "add more")
+	contains(t, r.sent("implement"), "protected_path")
+	r.model.Play(textTeam.Script())
+
 	pushed := r.stall(`*" push "*`)
 	first := r.Start("approve", id)
 	pipelinetest.Await(t, "the push", pushed)
 	first.Kill()
-	local := r.expect(r.JSON(0, "resume", id).ID, clean)
+	local := r.expect(r.JSON(0, "resume", id).ID, clean+"? implement review release")
 	refused("is a pull request", "run", "--repo", r.repo.Dir, "--issue", "2")
 
 	// A worker that has only the base's files, and none of its history, can push too.
@@ -86,7 +97,7 @@ func TestFromAnIssueToAPullRequestOnGitea(t *testing.T) {
 	contains(t, pulls[1].Body, "Closes acme/site#1", "| Molly (security) | GO |", local.Commit, "vertical-slice-gates-v1")
 	contains(t, r.sent("specify"), "Have four\n\nTwo and two.\nNo more.")
 	contains(t, r.Text(0, "audit", "--tool", "pull_request"), local.Branch)
-	if sent := r.sent("specify") + r.sent("implement"); strings.Contains(sent, "back door") || strings.Contains(sent, gitea.BotToken) || strings.Contains(sent, "[secret]") {
+	if sent := earlier + r.sent("specify") + r.sent("implement"); strings.Contains(sent, "back door") || strings.Contains(sent, gitea.BotToken) || strings.Contains(sent, "[secret]") {
 		t.Errorf("an agent was sent:\n%s", sent)
 	}
 }

@@ -31,8 +31,10 @@ const (
 
 // Options say what is checked out, and for whom.
 type Options struct {
-	Tree   git.Tree
-	Scope  scope.Scope
+	Tree  git.Tree
+	Scope scope.Scope
+	// Guard, if set, can refuse a path that is in scope.
+	Guard  func(name string) error
 	Policy project.Policy
 	Kit    *toolchain.Kit
 	// Scratch is a private folder, which the caller removes.
@@ -79,6 +81,9 @@ func (c *Checkout) allows(name string) error {
 		if mode := c.Tree.Files[at].Mode; mode == git.Symlink || mode == git.Submodule {
 			return refusal.New(refusal.ProtectedPath, "%s is a symbolic link or a submodule, which cannot be changed or written through. Use the file's real path.", at)
 		}
+	}
+	if c.Guard != nil {
+		return c.Guard(name)
 	}
 	return nil
 }

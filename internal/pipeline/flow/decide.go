@@ -80,6 +80,8 @@ func (r *Run) apply(d HumanDecision) (effect string, took bool) {
 		return "the run is cancelled", true
 	case d.Kind == Approve && q != nil:
 		r.Approved = q.Dependencies
+	case d.Kind == Reject && r.Pushed():
+		return "ignored: the forge has this commit already, so resume or cancel the run", false
 	case d.Kind == Reject && q != nil:
 		r.Phase = q.Phase
 	case d.Kind == Reject || d.Kind == Resume:

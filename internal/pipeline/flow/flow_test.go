@@ -172,3 +172,16 @@ func TestSpecificationsAsModelsWriteThem(t *testing.T) {
 		}
 	}
 }
+
+func TestACommitThatWasPushedCannotBeRejected(t *testing.T) {
+	for _, pushed := range []bool{false, true} {
+		run := newRun()
+		for run.Phase != flow.Release {
+			run.Finish(attempt(run, func() bool { return false }))
+		}
+		run.Finish(flow.Attempt{Phase: flow.Release, Commit: run.Commit, Pushed: pushed, Error: "no pull request"})
+		if d, err := run.Decide(flow.Reject, "ada", "why"); err != nil || d.TookEffect == pushed || (run.Phase == flow.Release) != pushed {
+			t.Errorf("pushed is %v: %+v, %v", pushed, d, err)
+		}
+	}
+}

@@ -153,6 +153,8 @@ type Attempt struct {
 	Requested  []toolchain.Dependency `json:"requested,omitempty"`
 	// HandBack is the implementer's reason why a test is wrong.
 	HandBack string `json:"hand_back,omitempty"`
+	// Pushed is set once the forge has the commit, whatever came of the pull request.
+	Pushed bool `json:"pushed,omitempty"`
 	// Limit or Error is set if the attempt was cut short by one.
 	Limit string `json:"limit,omitempty"`
 	Error string `json:"error,omitempty"`
@@ -220,6 +222,11 @@ func (r *Record) Last(phase Phase) *Attempt {
 		}
 	}
 	return nil
+}
+
+// Pushed reports whether the forge has the run's branch, which then cannot take another commit.
+func (r *Record) Pushed() bool {
+	return slices.ContainsFunc(r.Attempts, func(a Attempt) bool { return a.Pushed })
 }
 
 // Artifact returns the answer of a phase's latest attempt.

@@ -36,8 +36,12 @@ func (j *job) agent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	guard, err := j.pushable(ctx)
+	if err != nil {
+		return err
+	}
 	powers := j.run.Phase.Powers()
-	files, err := checkout.New(ctx, checkout.Options{Tree: head, Scope: powers.Write, Policy: j.policy, Kit: kit, Scratch: j.scratch})
+	files, err := checkout.New(ctx, checkout.Options{Tree: head, Scope: powers.Write, Guard: guard, Policy: j.policy, Kit: kit, Scratch: j.scratch})
 	if err != nil {
 		return err
 	}

@@ -80,6 +80,15 @@ func AimAt(ctx context.Context, repo forge.Repo, run *flow.Run) (*flow.Target, e
 		run.Base.Commit, target.Branch, repo.Name(), why, info.DefaultBranch)
 }
 
+// pushable returns the check that the push will make of each path, or nil if there will be no push.
+func (j *job) pushable(ctx context.Context) (func(path string) error, error) {
+	if j.run.Forge == nil {
+		return nil, nil
+	}
+	repo, err := ForgeRepo(ctx, j.Config, j.repo, j.run.Forge.Repo)
+	return repo.CheckPath, err
+}
+
 // propose pushes the run's commit and opens its pull request. Both can be done twice.
 func (j *job) propose(ctx context.Context) (url string, err error) {
 	run := j.run
@@ -109,6 +118,7 @@ func (j *job) propose(ctx context.Context) (url string, err error) {
 	if err := j.repo.Push(ctx, push.URL, push.Authorization, run.Commit, push.Ref); err != nil {
 		return "", err
 	}
+	j.attempt.Pushed = true
 	pull, err := repo.OpenPull(ctx, branch, run.Forge.Branch, text)
 	return pull.URL, err
 }

@@ -23,13 +23,14 @@ func (j *job) release(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A branch never moves, so it is made last: a commit that the forge refuses can still be rejected.
+	if run.Forge != nil {
+		if delivery.PullRequest, err = j.propose(ctx); err != nil {
+			return fmt.Errorf("cannot open the pull request: %w", err)
+		}
+	}
 	if delivery.Commit, err = j.repo.Branch(ctx, delivery.Branch, run.Commit); err != nil {
 		return err
-	}
-	if run.Forge != nil && delivery.Commit == run.Commit {
-		if delivery.PullRequest, err = j.propose(ctx); err != nil {
-			return fmt.Errorf("the branch %s is made, but it has no pull request: %w", delivery.Branch, err)
-		}
 	}
 	j.attempt.Released = &delivery
 	return nil

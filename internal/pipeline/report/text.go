@@ -233,6 +233,7 @@ func Options(run *flow.Run, v Viewer) (options []Option) {
 		add(true, "reject", reason, "the same, and tell the agents what to do")
 	case flow.Failed:
 		add(true, "resume", "", "try the phase again")
+		add(run.Phase == flow.Release && !run.Pushed(), "reject", reason, "send it back to the implementer")
 	}
 	add(run.Status != flow.Running && len(run.Attempts) > 0, "report", "", "write a page with the diff and the findings")
 	add(run.Status != flow.Released && run.Status != flow.Cancelled, "cancel", "", "end it")
