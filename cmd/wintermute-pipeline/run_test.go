@@ -183,6 +183,19 @@ func TestEmptyAnswersAndDocumentation(t *testing.T) {
 	}
 }
 
+func TestASpecificationThatIsCutOffOrWrong(t *testing.T) {
+	cut := scripted.Say(script.Specification)
+	cut.Truncated = true
+	r := newRig(t, policy("[run]\nattempts = 2\n"), team{
+		"specify": {{cut}, script.Say(script.Specification), script.Say(script.NoBehaviour)}, "implement": textTeam["implement"],
+		"design": {script.Say(script.Plan + strings.Repeat(" more", 7000)), script.Say(script.Plan)},
+	}.Script())
+	id := r.run(3).ID
+	r.JSON(0, "reject", id, "--reason", "no test can tell")
+	r.expect(id, "specify:CUT_OFF specify design:CUT_OFF design test:NO_FAILING_TEST test:NO_FAILING_TEST specify design test:SKIPPED implement review release")
+	contains(t, r.sent("specify"), "must be shorter", "no test can tell")
+}
+
 func TestPausesAndUnscannedSource(t *testing.T) {
 	r := newRig(t, textProject, with(textTeam, team{"implement": {{textTeam["implement"][0][0], script.Write("run.sh", "#!/bin/sh\ncat have.txt\n")}}}).Script())
 	id := r.run(3, "--pause-after", "design").ID

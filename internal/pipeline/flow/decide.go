@@ -88,6 +88,9 @@ func (r *Run) apply(d HumanDecision) (effect string, took bool) {
 		if r.Status == Stopped {
 			r.Renewed = len(r.Attempts)
 		}
+		if d.Kind == Reject && r.ErrorCode == NoFailingTest { // it may be the specification that is wrong
+			r.Phase = Specify
+		}
 	case reviewed && last.decide(d.waiver()).Status != review.Go:
 		return "ignored: nobody can overrule Molly", false
 	case d.Kind == Waive && reviewed && !last.Gate.Open() && q == nil:

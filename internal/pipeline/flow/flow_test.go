@@ -165,6 +165,7 @@ func TestSpecificationsAsModelsWriteThem(t *testing.T) {
 	}
 	for text, changes := range map[string]bool{
 		"Behaviour change: no": false, "x\n**Behavior change:** No.\r\n": false, "": true, "Behaviour change: yes": true,
+		"Behaviour change: no (documentation only)": false, "Behaviour change: **no** - a rename": false, "Behaviour change: no longer fails": true,
 		"Behaviour change: no, except for errors": true, "Behaviour change: no\nBehaviour change: yes": true,
 	} {
 		if flow.ChangesBehaviour(text) != changes {

@@ -22,6 +22,7 @@ const Skipped review.Verdict = "SKIPPED"
 const (
 	NoCriteria     review.Code = "NO_CRITERIA"
 	NoPlan         review.Code = "NO_PLAN"
+	CutOff         review.Code = "CUT_OFF"
 	NoFailingTest  review.Code = "NO_FAILING_TEST"
 	TestsFail      review.Code = "TESTS_FAIL"
 	WrongTest      review.Code = "WRONG_TEST"
@@ -35,6 +36,7 @@ const (
 var explanations = map[review.Code]string{
 	NoCriteria:            "the specification lists no acceptance criteria",
 	NoPlan:                "the design lists no steps",
+	CutOff:                "the reply was cut off, and must be shorter",
 	NoFailingTest:         "no new or changed test fails without the change",
 	TestsFail:             "the build or the tests fail",
 	WrongTest:             "the implementer holds a test to be wrong",
@@ -65,10 +67,11 @@ const listItem = `^[ \t]*(?:[-*+•]|(?:#+ *)?(?:\*\*)?(?:Step )?\d+[.):])[*\t ]
 var (
 	criteria    = regexp.MustCompile(`(?ims)^[\W\d]*acceptance criteria\b.*?` + listItem)
 	steps       = regexp.MustCompile(`(?m)` + listItem)
-	behaviourIs = regexp.MustCompile(`(?im)^\W*behaviou?r changes?\W+(yes|no)\W*$`)
+	behaviourIs = regexp.MustCompile(`(?im)^\W*behaviou?r changes?\W+(yes|no)(?:\W*$|[* ]*(?:[(.–—]|- ))`)
 )
 
-// ChangesBehaviour reports what a specification says of that. Only a plain no counts as one.
+// ChangesBehaviour reports what a specification says of that. Only a no that stands
+// apart from any explanation counts as one.
 func ChangesBehaviour(specification string) bool {
 	said := behaviourIs.FindAllStringSubmatch(specification, -1)
 	return len(said) != 1 || !strings.EqualFold(said[0][1], "no")
@@ -86,6 +89,8 @@ func (r *Record) Judge(a Attempt) *Gate {
 	switch {
 	case a.Error != "" || a.Limit != "" || len(a.Requested) > 0:
 		return nil
+	case a.CutOff && (a.Phase == Specify || a.Phase == Design):
+		return open(false, CutOff)
 	case a.Phase == Specify:
 		return open(criteria.MatchString(a.Answer), NoCriteria)
 	case a.Phase == Design:

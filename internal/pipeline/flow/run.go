@@ -146,6 +146,8 @@ type Attempt struct {
 	// Answer is the agent's reply, which in the first two phases is the artifact.
 	Answer       string `json:"answer,omitempty"`
 	AnswerDigest string `json:"answer_sha256,omitempty"`
+	// CutOff is set if the answer lacks its end.
+	CutOff bool `json:"cut_off,omitempty"`
 	// Fetched are the approved dependencies that were added first, in the commit Locks.
 	Fetched    []toolchain.Dependency `json:"fetched,omitempty"`
 	FetchError string                 `json:"fetch_error,omitempty"`

@@ -54,6 +54,7 @@ func (j *job) agent(ctx context.Context) error {
 		Connectors: append(files.Connectors(), asked.connectors()...),
 	})
 	j.attempt.Answer = plain.Cut(secret.Redact(outcome.Raw), maxAnswer)
+	j.attempt.CutOff = outcome.CutOff || len(outcome.Raw) > maxAnswer
 	if failure == nil {
 		j.attempt.Requested, j.attempt.HandBack = asked.dependencies, asked.handBack
 	}

@@ -230,7 +230,8 @@ func Options(run *flow.Run, v Viewer) (options []Option) {
 	case flow.Stopped:
 		add(run.ErrorCode == review.QualityVeto, "waive", reason, "release this commit over Argus's veto")
 		add(true, "resume", "", "try again, with the limits renewed")
-		add(true, "reject", reason, "the same, and tell the agents what to do")
+		add(run.ErrorCode != flow.NoFailingTest, "reject", reason, "the same, and tell the agents what to do")
+		add(run.ErrorCode == flow.NoFailingTest, "reject", reason, "the same from the specification on, and tell the agents what to do")
 	case flow.Failed:
 		add(true, "resume", "", "try the phase again")
 		add(run.Phase == flow.Release && !run.Pushed(), "reject", reason, "send it back to the implementer")
