@@ -144,7 +144,7 @@ func TestAWorkerThatOnlySeemedDeadChangesNothing(t *testing.T) {
 	frozen := r.Start("worker", "--lease", "3s")
 	pipelinetest.Await(t, "the implementation", tr.caught.Load)
 	must(0, frozen.Process.Signal(syscall.SIGSTOP))
-	other := r.Start("worker")
+	other := r.Start("worker", "--lease", "6s")
 	r.JSON(0, "status", id, "--wait")
 	other.Kill()
 

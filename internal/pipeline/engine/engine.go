@@ -56,6 +56,8 @@ type Engine struct {
 	logLevel slog.LevelVar
 	// now is the database's clock, in milliseconds, which all workers go by.
 	now string
+	// Heartbeats have got through without a break from inTouchSince to lastBeat.
+	inTouchSince, lastBeat time.Time
 }
 
 // Open opens the database, and sets it up if it is new.

@@ -61,8 +61,16 @@ func tryLock(dir string) (*os.File, error) {
 func (e *Engine) heartbeat(ctx context.Context, queue string, lease time.Duration) error {
 	_, err := e.db.ExecContext(ctx, "INSERT INTO wintermute_workers VALUES ($1, $2, "+e.now+" + $3) ON CONFLICT (name) DO UPDATE SET queue = excluded.queue, expires = excluded.expires", //nolint:gosec // e.now is one of two constants
 		e.Name, queue, lease.Milliseconds())
+	now := time.Now().Round(0) // the wall clock also counts the time that a machine sleeps
+	if err != nil || now.Sub(e.lastBeat) > grace(lease) {
+		e.inTouchSince = now
+	}
+	e.lastBeat = now
 	return err
 }
+
+// grace is how long others get to renew their leases after an outage. Each tries at least once a second.
+func grace(lease time.Duration) time.Duration { return max(lease/3, 2*time.Second) }
 
 func (e *Engine) expire(ctx context.Context, worker string) error {
 	_, err := e.db.ExecContext(ctx, "UPDATE wintermute_workers SET expires = 0 WHERE name = $1", worker)
@@ -89,8 +97,13 @@ func (e *Engine) bury(ctx context.Context, scratch string) {
 // takeOver puts the phases of dead workers back in their queues. DBOS itself notices no death.
 func (e *Engine) takeOver(ctx context.Context, s Service) error {
 	e.bury(ctx, s.Scratch)
+	// An outage ends every lease, so at first only those who left or were buried count as dead.
+	limit := "1"
+	if e.lastBeat.Sub(e.inTouchSince) >= grace(s.Lease) {
+		limit = e.now
+	}
 	// Renewing the lease is the claim. Without one, a second worker could requeue a phase that a third has just taken.
-	dead, err := e.column(ctx, "UPDATE wintermute_workers SET queue = '', expires = "+e.now+" + $1 WHERE expires < "+e.now+" AND name <> $2 RETURNING name", claimTime.Milliseconds(), e.Name)
+	dead, err := e.column(ctx, "UPDATE wintermute_workers SET queue = '', expires = "+e.now+" + $1 WHERE expires < "+limit+" AND name <> $2 RETURNING name", claimTime.Milliseconds(), e.Name)
 	if err != nil {
 		return err
 	}
