@@ -61,10 +61,13 @@ func TestFromAnIssueToAPullRequestOnGitea(t *testing.T) {
 	r.JSON(1, "approve", id)
 	r.expect(id, "specify design test implement review release?")
 	configure(r.Machine, `self = "acme/site"`)
-	r.model.Play(with(textTeam, team{"implement": {{textTeam["implement"][0][0], script.Write("more.txt", "\n"), script.Write("deploy/notes.txt", "\n")}}}).Script())
+	r.model.Play(with(textTeam, team{"implement": {{
+		script.Write("more.txt", "\n"), script.Write("deploy/notes.txt", "\n"),
+		script.Call("request_dependency", "name", "dep.test/x", "version", "v1.0.0", "module", "deploy"),
+	}}}).Script())
 	earlier := r.sent("specify") + r.sent("implement")
 	r.JSON(3, "reject", id, "--reason", "add more")
-	contains(t, r.sent("implement"), "protected_path")
+	contains(t, r.sent("implement"), "deploy/notes.txt configures", "deploy/go.mod configures")
 	r.model.Play(textTeam.Script())
 
 	pushed := r.stall(`*" push "*`)

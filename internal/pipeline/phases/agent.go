@@ -47,7 +47,7 @@ func (j *job) agent(ctx context.Context) error {
 	}
 	declared := agents[j.run.Phase]
 	declared.Name, declared.Class, declared.Connectors = string(j.run.Phase), policy.Worker, powers.Connectors
-	asked := &requests{tree: head}
+	asked := &requests{tree: head, guard: guard}
 	spawner := &spawner{job: j, budget: map[string]int64{declared.Name: j.run.TokensLeft()}}
 	outcome, failure := spawner.turn(ctx, broker.Request{
 		Agent: j.policy.Agents.Apply(declared), Parts: j.brief(ctx, head),

@@ -80,10 +80,10 @@ func AimAt(ctx context.Context, repo forge.Repo, run *flow.Run) (*flow.Target, e
 		run.Base.Commit, target.Branch, repo.Name(), why, info.DefaultBranch)
 }
 
-// pushable returns the check that the push will make of each path, or nil if there will be no push.
+// pushable returns the check that the push will make of each path. Without a push, any path passes.
 func (j *job) pushable(ctx context.Context) (func(path string) error, error) {
 	if j.run.Forge == nil {
-		return nil, nil
+		return func(string) error { return nil }, nil
 	}
 	repo, err := ForgeRepo(ctx, j.Config, j.repo, j.run.Forge.Repo)
 	return repo.CheckPath, err

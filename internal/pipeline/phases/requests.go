@@ -22,6 +22,7 @@ const maxRequests = 10
 // requests takes what an agent cannot do for itself. Each ends its turn, and none acts.
 type requests struct {
 	tree         git.Tree
+	guard        func(path string) error
 	dependencies []toolchain.Dependency
 	handBack     string
 }
@@ -56,6 +57,9 @@ func (r *requests) planDependency(_ *tool.Turn, a dependencyArguments) (tool.Ste
 	}
 	if d.Registry == "go" {
 		d.Module = path.Clean(cmp.Or(a.Module, "."))
+		if err := r.guard(path.Join(d.Module, "go.mod")); err != nil {
+			return tool.Step{}, err
+		}
 	}
 	if err := d.Check(r.tree); err != nil {
 		return tool.Step{}, refusal.New(refusal.InvalidArguments, "That cannot be asked for: %v.", err)
