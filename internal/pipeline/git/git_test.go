@@ -75,3 +75,16 @@ func TestDefaultBranch(t *testing.T) {
 	repo.Git("switch", "main")
 	check("origin/main")
 }
+
+func TestATagCannotStandInForABranch(t *testing.T) {
+	repo := gittest.New(t, nil)
+	repo.Git("update-ref", "refs/remotes/origin/main", "main")
+	repo.Commit(nil)
+	repo.Git("tag", "origin/main")
+	repo.Git("tag", "work/1")
+	for ref, ambiguous := range map[string]bool{"origin/main": true, "origin/main~0": true, "refs/remotes/origin/main": false, "work": false, "work/1": false} {
+		if _, err := repo.Repo.Commit(t.Context(), ref); (err != nil) != ambiguous {
+			t.Errorf("%s: %v", ref, err)
+		}
+	}
+}

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"wintermute/internal/config"
@@ -60,13 +62,36 @@ func (r Repo) Line(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-// Commit returns the id of the commit that ref names.
+// Commit returns the id of the commit that ref names. It refuses a name that two refs share:
+// git would take the tag, which anyone who can push may have put on their own work.
 func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
+	if refs, err := r.named(ctx, ref); err != nil {
+		return "", err
+	} else if len(refs) > 1 {
+		return "", config.Errorf("%q is ambiguous; write %s", ref, strings.Join(refs, " or "))
+	}
 	id, err := r.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if _, failed := errors.AsType[*sandbox.HostError](err); failed {
 		return "", config.Errorf("%s has no commit %q; in a shallow clone, fetch the whole history", r.Dir, ref)
 	}
 	return id, err
+}
+
+var (
+	exactName = regexp.MustCompile(`^(HEAD|refs/.*|[0-9a-f]{40}|)$`)
+	// revisionSuffix follows the name in main~1, main^ and main@{1}.
+	revisionSuffix = regexp.MustCompile(`([~^]|@\{).*`)
+)
+
+// named lists the refs that the short name in a revision can stand for, as gitrevisions(7) does.
+func (r Repo) named(ctx context.Context, revision string) ([]string, error) {
+	name := revisionSuffix.ReplaceAllString(revision, "")
+	if exactName.MatchString(name) {
+		return nil, nil
+	}
+	refs := []string{"refs/" + name, "refs/tags/" + name, "refs/heads/" + name, "refs/remotes/" + name, "refs/remotes/" + name + "/HEAD"}
+	found, err := r.Line(ctx, append([]string{"for-each-ref", "--format=%(refname)"}, refs...)...)
+	return slices.DeleteFunc(strings.Fields(found), func(ref string) bool { return !slices.Contains(refs, ref) }), err
 }
 
 // MergeBase returns the commit at which head left base.
