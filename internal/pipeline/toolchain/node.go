@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"wintermute/internal/pipeline/git"
@@ -69,7 +71,9 @@ func (k *Kit) installNode(ctx context.Context) (string, error) {
 		if err := locks.Export(ctx, dir); err != nil {
 			return err
 		}
-		_, err := sandbox.Host{Dir: dir}.Output(ctx, "npm", "ci", "--prefix", dir, "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund", "--git=false")
+		// Older versions run a workspace's prepare script despite --ignore-scripts, so they get no shell.
+		_, err := sandbox.Host{Dir: dir}.Output(ctx, "npm", "ci", "--prefix", dir, "--ignore-scripts", "--script-shell=/bin/true",
+			"--include=dev", "--no-audit", "--no-fund", "--git=false")
 		for _, name := range runnerCaches {
 			err = cmp.Or(err, os.MkdirAll(filepath.Join(dir, "node_modules", name), 0o700))
 		}
@@ -110,70 +114,87 @@ func registries(settings []byte) []string {
 	return found
 }
 
-type npmPackage struct {
-	Version, Resolved string
-	Link              bool
-	Workspaces        json.RawMessage
-	Overrides         json.RawMessage
-
-	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]string
-}
+// npmPackage is a manifest or an entry of a lock file. A struct would match keys without case, which npm does not.
+type npmPackage map[string]json.RawMessage
 
 // checkNpmSources refuses manifests that would send npm anywhere but to a registry.
 func checkNpmSources(texts map[string]string, registries []string) error {
-	var lock struct{ Packages map[string]npmPackage }
-	if err := json.Unmarshal([]byte(texts[npmLock]), &lock); err != nil || lock.Packages == nil {
+	var lock npmPackage
+	var packages map[string]npmPackage
+	if err := cmp.Or(json.Unmarshal([]byte(texts[npmLock]), &lock), json.Unmarshal(lock["packages"], &packages)); err != nil || packages == nil {
 		return errors.Join(fmt.Errorf("%s is not a lock file of npm 7 or later", npmLock), err)
 	}
-	packages := map[string]npmPackage{}
-	for dir, p := range lock.Packages {
-		if packages[dir] = p; dir != "" && !filepath.IsLocal(dir) {
+	check := func(name string, p npmPackage) error {
+		if source := p.foreignSource(registries); source != "" {
+			return fmt.Errorf("%s needs %s, which is not from a configured registry; run npm ci yourself if you trust it", name, source)
+		}
+		return nil
+	}
+	for dir, p := range packages {
+		if dir != "" && !filepath.IsLocal(dir) || strings.Contains(dir, ":") {
 			return fmt.Errorf("%s names %s, outside the repository", npmLock, dir)
+		}
+		if err := check(cmp.Or(dir, npmLock), p); err != nil {
+			return err
 		}
 	}
 	for name, text := range texts {
 		var p npmPackage
-		if name != npmLock && json.Unmarshal([]byte(text), &p) == nil {
-			packages[name] = p
-		} else if name == "package.json" {
-			return errors.New("package.json cannot be read")
+		if json.Unmarshal([]byte(text), &p) != nil {
+			return fmt.Errorf("%s cannot be read; run npm ci yourself if you trust it", name)
+		} else if name == npmLock {
+			continue
 		}
-	}
-	for name, p := range packages {
-		known := p.Resolved == "" || p.Link && filepath.IsLocal(p.Resolved)
-		for _, registry := range registries {
-			known = known || strings.HasPrefix(p.Resolved, registry)
-		}
-		specs := []string{p.Version}
-		for _, group := range []map[string]string{p.Dependencies, p.DevDependencies, p.OptionalDependencies, p.PeerDependencies} {
-			for _, spec := range group {
-				specs = append(specs, spec)
-			}
-		}
-		for _, spec := range append(specs, leaves(p.Overrides)...) {
-			if alias, ok := strings.CutPrefix(spec, "npm:"); ok {
-				spec = alias[strings.LastIndexByte(alias, '@')+1:]
-			}
-			if known && (strings.ContainsAny(spec, ":/") || strings.HasPrefix(spec, ".")) {
-				known, p.Resolved = false, spec
-			}
-		}
-		if !known || strings.Contains(string(p.Workspaces), "..") {
-			return fmt.Errorf("%s needs %s, which is not from a configured registry; run npm ci yourself if you trust it", cmp.Or(name, npmLock), cmp.Or(p.Resolved, string(p.Workspaces)))
+		if err := check(name, p); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// leaves returns the strings in nested objects.
+// foreignSource returns something that the package would have npm fetch from elsewhere, or "".
+func (p npmPackage) foreignSource(registries []string) string {
+	for _, key := range []string{"hasShrinkwrap", "_hasShrinkwrap"} {
+		if p[key] != nil && string(p[key]) != "false" {
+			return "a lock file of its own"
+		}
+	}
+	if strings.Contains(strings.Join(leaves(p["workspaces"]), " "), "..") {
+		return string(p["workspaces"])
+	}
+	// Where nothing is resolved, npm fetches name@version, and takes that for a URL if it can.
+	if name := strings.Join(leaves(p["name"]), ""); strings.Contains(name, ":") {
+		return name
+	}
+	for _, resolved := range leaves(p["resolved"]) {
+		link := string(p["link"]) == "true" && filepath.IsLocal(resolved)
+		if !link && !slices.ContainsFunc(registries, func(registry string) bool { return strings.HasPrefix(resolved, registry) }) {
+			return resolved
+		}
+	}
+	for _, key := range []string{"version", "dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "overrides"} {
+		for _, spec := range leaves(p[key]) {
+			if alias, ok := strings.CutPrefix(spec, "npm:"); ok {
+				spec = alias[strings.LastIndexByte(alias, '@')+1:]
+			}
+			if strings.ContainsAny(spec, ":/") || strings.HasPrefix(spec, ".") {
+				return spec
+			}
+		}
+	}
+	return ""
+}
+
+// leaves returns the strings in nested objects and lists.
 func leaves(value json.RawMessage) (found []string) {
 	var text string
 	var object map[string]json.RawMessage
+	var list []json.RawMessage
 	if json.Unmarshal(value, &text) == nil {
 		return []string{text}
 	}
-	_ = json.Unmarshal(value, &object) // anything else names no package
-	for _, inner := range object {
+	_, _ = json.Unmarshal(value, &object), json.Unmarshal(value, &list) // anything else names no package
+	for _, inner := range slices.AppendSeq(list, maps.Values(object)) {
 		found = append(found, leaves(inner)...)
 	}
 	return found
