@@ -53,13 +53,19 @@ func Detect(ctx context.Context, tree git.Tree) (Stack, error) {
 	case strings.Contains(texts["pyproject.toml"], "[tool.black]") || strings.Contains(hooks, "id: black"):
 		s.PythonFormatter = "black"
 	}
-	var manifest struct{ Scripts map[string]string }
-	_ = json.Unmarshal([]byte(texts["package.json"]), &manifest) // without scripts no test runs, which Argus reports
-	s.Scripts = manifest.Scripts
+	s.Scripts = Scripts(texts["package.json"])
 	if strings.Contains(s.Scripts["test"], "no test specified") {
 		delete(s.Scripts, "test")
 	}
 	return s, err
+}
+
+// Scripts returns the scripts of a package.json. Without any no test runs, which Argus reports.
+func Scripts(manifest string) (scripts map[string]string) {
+	var fields map[string]json.RawMessage // a struct would also take "Scripts", which npm does not
+	_ = json.Unmarshal([]byte(manifest), &fields)
+	_ = json.Unmarshal(fields["scripts"], &scripts)
+	return scripts
 }
 
 // FormatScript is the name of the script that checks formatting, or "".

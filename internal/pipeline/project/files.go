@@ -12,11 +12,13 @@ const (
 	Python     = "Python"
 	JavaScript = "JavaScript"
 	Shell      = "shell"
+	C          = "C"
+	Assembly   = "assembly"
 )
 
 var extensions = [][2]string{
 	{Go, ".go"}, {Python, ".py .pyi .pyw"}, {JavaScript, ".js .mjs .cjs .jsx .ts .mts .cts .tsx .vue .svelte"},
-	{Shell, ".sh .bash .zsh .fish .ps1 .bat .cmd"}, {"C", ".c .h .cc .cpp .cxx .hpp .m .mm"}, {"assembly", ".s .asm"},
+	{Shell, ".sh .bash .zsh .fish .ps1 .bat .cmd"}, {C, ".c .h .cc .cpp .cxx .hh .hpp .hxx .inc .inl .m .mm"}, {Assembly, ".s .asm"},
 	{"Rust", ".rs"}, {"Java", ".java"}, {"Kotlin", ".kt .kts"}, {"Scala", ".scala"}, {"Groovy", ".groovy .gradle"},
 	{"C#", ".cs"}, {"Swift", ".swift"}, {"Ruby", ".rb"}, {"PHP", ".php"}, {"Perl", ".pl .pm"}, {"Lua", ".lua"},
 	{"Dart", ".dart"}, {"Elixir", ".ex .exs"}, {"Erlang", ".erl"}, {"Haskell", ".hs"}, {"OCaml", ".ml"},
@@ -40,8 +42,10 @@ func Language(name, text string) string {
 	switch {
 	case strings.HasPrefix(first, "#!") && strings.Contains(first, "python"):
 		return Python
-	case strings.HasPrefix(first, "#!"):
+	case strings.HasPrefix(first, "#!") || base == ".envrc" || Under(name, ".husky"):
 		return Shell
+	case among(strings.ToLower(base), "justfile .justfile rakefile gemfile vagrantfile jenkinsfile taskfile.yml taskfile.yaml cmakelists.txt binding.gyp .pre-commit-config.yaml"):
+		return "build script"
 	case among(base, "Makefile GNUmakefile makefile"):
 		return "Make"
 	case strings.HasPrefix(base, "Dockerfile") || base == "Containerfile":
@@ -55,7 +59,7 @@ func Language(name, text string) string {
 // IsCode reports whether a file is of a kind that tests are expected for.
 func IsCode(name string) bool {
 	language := Language(name, "")
-	return language != "" && !slices.Contains([]string{Shell, "SQL", "Terraform", "HTML", "notebook", "Make", "Dockerfile", "CI workflow"}, language)
+	return language != "" && !slices.Contains([]string{Shell, "SQL", "Terraform", "HTML", "notebook", "Make", "build script", "Dockerfile", "CI workflow"}, language)
 }
 
 // Under reports whether a file lies, at any depth, in a folder with one of the names.

@@ -75,8 +75,24 @@ func (k *Kit) findGo(ctx context.Context) (goTools, error) {
 		g.Mounts = append(g.Mounts, sandbox.Mount{Source: env.GOMODCACHE, Hide: []string{"cache/vcs"}})
 		g.Env = append(g.Env, "GOMODCACHE="+env.GOMODCACHE)
 	}
-	g.Env = append(g.Env, "GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false", "CGO_ENABLED="+env.CGO_ENABLED)
+	// Go's cache keys leave out what C and assembly include from other folders, but they hold these flags.
+	flags := "GOFLAGS=-buildvcs=false"
+	if included := k.head.Only(IsIncludable); len(included.Files) > 0 {
+		macro := strings.ReplaceAll(digest("WINTERMUTE", fmt.Sprint(included.Files)), "-", "_")
+		g.Env = append(g.Env, "CGO_CPPFLAGS=-D"+macro)
+		if slices.ContainsFunc(included.Paths(), func(name string) bool { return path.Ext(name) == ".s" }) {
+			flags += " -asmflags=all=-D=" + macro
+		}
+	}
+	g.Env = append(g.Env, "GOPROXY=off", "GOTOOLCHAIN=local", flags, "CGO_ENABLED="+env.CGO_ENABLED)
 	return g, nil
+}
+
+// IsIncludable reports whether a file is C or assembly. GoBuild is only for a checkout in which
+// all such files are those of the kit's commit.
+func IsIncludable(name string) bool {
+	language := project.Language(name, "")
+	return language == project.C || language == project.Assembly
 }
 
 func downloadModules(ctx context.Context, tree git.Tree, proxies string) error {

@@ -42,7 +42,7 @@ type Setup struct {
 	Path   []string
 	// Download says why dependencies could not be fetched. A command may not need them.
 	Download error
-	// alias is a second place for the checkout.
+	// alias is a second place for a writable checkout. A read-only one has no room for the mounts inside it.
 	alias string
 }
 
@@ -87,7 +87,7 @@ func (k *Kit) Jail(checkout string, access sandbox.Access, setups ...Setup) sand
 	}
 	var path []string
 	for _, s := range setups {
-		if s.alias != "" {
+		if s.alias != "" && access == sandbox.Writable {
 			j.Mounts = append(j.Mounts, sandbox.Mount{Source: checkout, Target: s.alias, Access: access})
 		}
 	}
@@ -136,7 +136,7 @@ func installation(program string) Setup {
 	}
 	for _, part := range []string{"bin", "lib", "lib64", "libexec", "pyvenv.cfg"} {
 		if path := filepath.Join(prefix, part); exists(path) {
-			s.Mounts = append(s.Mounts, sandbox.Mount{Source: path})
+			s.Mounts = append(s.Mounts, sandbox.Mount{Source: path, Hide: activators(path, ".")})
 		}
 	}
 	s.Path = []string{prefix + "/bin"}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,7 +37,7 @@ func (k *Kit) findPython(ctx context.Context) (Setup, error) {
 			continue
 		}
 		s := Setup{
-			Mounts: append(interpreter(home).Mounts, sandbox.Mount{Source: venv}),
+			Mounts: append(interpreter(home).Mounts, sandbox.Mount{Source: venv, Hide: venvSettings(venv)}),
 			Path:   []string{venv + "/bin"},
 			// An editable install points at the working tree; there it finds the commit instead.
 			alias: k.head.Repo.Dir,
@@ -67,6 +68,27 @@ func (k *Kit) findPython(ctx context.Context) (Setup, error) {
 	}
 	s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports})
 	return s, nil
+}
+
+// venvSettings lists what a virtualenv holds beside its programs and libraries, such as a pip.conf with a token.
+func venvSettings(venv string) []string {
+	names := activators(venv, "bin")
+	entries, _ := os.ReadDir(venv) // what cannot be listed cannot be used
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSymlink && !slices.Contains([]string{"bin", "lib", "lib64", "include", "share", "pyvenv.cfg"}, entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// activators lists the scripts in a folder of root that activate an environment. People export keys in them.
+func activators(root, folder string) []string {
+	names, _ := fs.Glob(os.DirFS(root), filepath.Join(folder, "*[aA]ctivate*")) // the pattern is valid
+	return slices.DeleteFunc(names, func(name string) bool {
+		info, err := os.Lstat(filepath.Join(root, name))
+		return err != nil || !info.Mode().IsRegular()
+	})
 }
 
 // systemPython sees through the shims of version managers.

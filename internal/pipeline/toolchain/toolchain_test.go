@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -148,6 +149,10 @@ func TestNpmSources(t *testing.T) {
 		`{"resolved": "../../home", "link": true}`:                                          false,
 		`{"resolved": "https://registry.test.other.test/a.tgz"}`:                            false,
 		`{"version": "git+ssh://other.test/a"}`:                                             false,
+		`{"resolved": "https://other.test/a.tgz", "Resolved": ""}`:                          false,
+		`{"resolved": "file:a.tgz", "Link": true}`:                                          false,
+		`{"resolved": "https://registry.test/a.tgz", "hasShrinkwrap": true}`:                false,
+		`{"name": "https://other.test/a.tgz?", "version": "1.0.0"}`:                         false,
 		`{"dependencies": {"b": "user/repo"}}`:                                              false,
 		`{"overrides": {"b": {"c": "https://other.test/c.tgz"}}}`:                           false,
 	} {
@@ -156,6 +161,9 @@ func TestNpmSources(t *testing.T) {
 			t.Errorf("%s: %v", entry, err)
 		}
 	}
+	if checkNpmSources(map[string]string{npmLock: `{"packages": {}}`, "w/package.json": `{"version": 1, "dependencies": {"b": "user/repo"}}`}, nil) == nil {
+		t.Error("a field of the wrong type hides a workspace's dependencies")
+	}
 }
 
 func TestAChangeCannotBringItsOwnEnvironment(t *testing.T) {
@@ -163,6 +171,41 @@ func TestAChangeCannotBringItsOwnEnvironment(t *testing.T) {
 	for _, name := range []string{".venv", "node_modules"} {
 		if dir := kit(t, head, head).untracked(t.Context(), name); dir != "" {
 			t.Errorf("would mount %s", dir)
+		}
+	}
+}
+
+func TestNpmThatDoesNotIgnoreScripts(t *testing.T) {
+	bin := t.TempDir()
+	careless := "#!/bin/sh\nfor a; do shift; [ \"$a\" = --ignore-scripts ] || set -- \"$@\" \"$a\"; done\nexec " + testenv.Need(t, "npm") + ` "$@"`
+	if err := os.WriteFile(bin+"/npm", []byte(careless), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	registry(t)
+	head := tree(t, gittest.Files{
+		"package.json": `{"workspaces": ["w"]}`, "w/package.json": `{"scripts": {"prepare": "touch ` + bin + `/ran"}}`,
+		npmLock: `{"lockfileVersion": 3, "packages": {"": {"workspaces": ["w"]}, "w": {}, "node_modules/w": {"resolved": "w", "link": true}}}`,
+	})
+	if _, err := kit(t, head, head).installNode(t.Context()); err != nil || exists(bin+"/ran") {
+		t.Errorf("%v; a script ran: %v", err, exists(bin+"/ran"))
+	}
+}
+
+func TestAVirtualenvsSettingsAreHidden(t *testing.T) {
+	testenv.Need(t, "python3")
+	head := tree(t, nil)
+	venv := head.Repo.Dir + "/.venv"
+	registrytest.Virtualenv(t, venv)
+	for _, name := range []string{"pip.conf", "bin/activate", "bin/postactivate"} {
+		if err := os.WriteFile(venv+"/"+name, []byte("a key"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	k := kit(t, head, head)
+	for _, s := range []Setup{must(k.Python()), installation(venv + "/bin/tool")} {
+		if got := jailed(t, k, s, "cd "+venv+"; cat pip.conf bin/activate bin/postactivate 2>&-; python -c 'import sys; print(sys.prefix, end=\"\")'"); got != venv {
+			t.Errorf("got %q", got)
 		}
 	}
 }
