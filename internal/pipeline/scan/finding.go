@@ -1,7 +1,8 @@
 // Package scan runs security scanners in the jail, and tells new findings from old.
 //
-// A scanner either covers a file that it was given or reports a Gap. None reads settings or
-// suppressions from the code that it scans. A scanner finds only what its rules describe.
+// A scanner either covers a file that it was given or reports a Gap, unless the result is
+// Unconfirmed. None reads settings or suppressions from the code that it scans.
+// A scanner finds only what its rules describe.
 package scan
 
 import (
@@ -59,6 +60,8 @@ type Gap struct {
 type Result struct {
 	Findings []Finding
 	Gaps     []Gap
+	// Unconfirmed is set if the scanner does not say which files it read.
+	Unconfirmed bool
 }
 
 var suppression = regexp.MustCompile(`(?m)\s*(//|#)[\s#]*(nosec|noqa|nolint|nosem|unheeded|gosec:|gitleaks:allow).*$`)

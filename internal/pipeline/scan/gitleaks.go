@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -60,15 +61,25 @@ func gitleaksFiles(files []string) (result Result) {
 }
 
 func leaks(detector *detect.Detector, file string) (found []Finding, err error) {
-	var content io.Reader
 	if target, err := os.Readlink(file); err == nil {
-		content = strings.NewReader(target)
-	} else if opened, err := os.Open(file); err == nil {
-		defer opened.Close()
-		content = textfile.Reader(opened)
-	} else {
+		return leaksIn(detector, file, strings.NewReader(target))
+	}
+	opened, err := os.Open(file)
+	if err != nil {
 		return nil, err
 	}
+	defer opened.Close()
+	found, err = leaksIn(detector, file, textfile.Reader(opened))
+	// The mark of UTF-16 may stand before plain text, which decoding has just garbled.
+	raw := bufio.NewReader(io.NewSectionReader(opened, 0, math.MaxInt64))
+	if mark, _ := raw.Peek(2); err != nil || string(mark) != "\xff\xfe" && string(mark) != "\xfe\xff" {
+		return found, err
+	}
+	more, err := leaksIn(detector, file, raw)
+	return append(found, more...), err
+}
+
+func leaksIn(detector *detect.Detector, file string, content io.Reader) (found []Finding, _ error) {
 	reader := bufio.NewReaderSize(content, chunkSize)
 	seen := map[Finding]bool{}
 	for line := 1; ; {

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"go/ast"
@@ -79,7 +80,7 @@ func gosecFiles(files []string) Result {
 			gaps = append(gaps, Gap{"gosec", file, plain.Line(reason, 400), "Make the package compile: gosec cannot follow data through code with errors."})
 		}
 	}
-	return Result{run.findings, gaps}
+	return Result{Findings: run.findings, Gaps: gaps}
 }
 
 // excused is for files that are not meant to compile: test input, and lists of tools to import.
@@ -133,8 +134,9 @@ func (r *gosecRun) scan(build goBuild, patterns []string) {
 }
 
 var (
-	gosecTrouble = regexp.MustCompile(`(?m)^(Error|Panic) .*`)
-	cgoOrigin    = regexp.MustCompile(`(?m)^//line (` + toolchain.Source + `/.*\.go):1:1$`)
+	gosecTrouble  = regexp.MustCompile(`(?m)^(Error|Panic) .*`)
+	cgoOrigin     = regexp.MustCompile(`(?m)^//line (` + toolchain.Source + `/.*\.go):1:1$`)
+	lineDirective = regexp.MustCompile(`(?m)^//line |/\*line `)
 )
 
 // parseAsWritten keeps a file from claiming to be another with //line. It also gives cgo's
@@ -144,6 +146,10 @@ func parseAsWritten(fset *token.FileSet, name string, src []byte) (*ast.File, er
 		src = []byte(strings.NewReplacer("//line ", "//LINE ", "/*line ", "/*LINE ").Replace(string(src)))
 	} else if origin := cgoOrigin.FindSubmatch(src); origin != nil {
 		name = string(origin[1])
+		// In the translation, the file's own directives cannot be told from cgo's.
+		if written, err := os.ReadFile(name); err != nil || lineDirective.Match(written) {
+			return nil, cmp.Or(err, fmt.Errorf("%s has both cgo and a line directive, so its findings cannot be placed; remove the directive", name))
+		}
 	}
 	return parser.ParseFile(fset, name, src, parser.AllErrors|parser.ParseComments)
 }

@@ -13,7 +13,7 @@ import (
 
 // coding finds the encoding that Python will read a file in. Ruff always reads UTF-8,
 // and in an encoding such as UTF-7 a comment can hold code.
-var coding = regexp.MustCompile(`(?im)^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)`)
+var coding = regexp.MustCompile(`(?m)^[ \t\f\r]*#.*?coding[:=][ \t]*([-\w.]+)`)
 
 // RuffProgram returns ruff from the host's PATH, or else from the project's environment.
 func RuffProgram(kit *toolchain.Kit) (toolchain.Setup, error) {
@@ -60,11 +60,13 @@ func Ruff(ctx context.Context, kit *toolchain.Kit, checkout string, files []stri
 		}
 	}
 	for _, file := range files {
-		declared := coding.FindStringSubmatch(source.code(file, 1, 2))
 		if source.read(file) == nil {
 			gap(file, "it links to something outside the repository")
-		} else if declared != nil && !listed(strings.ToLower(declared[1]), "utf-8 utf8 utf_8 ascii us-ascii latin-1 latin1 iso-8859-1 iso-8859-15 cp1252") {
-			gap(file, "it declares the encoding "+declared[1]+", which ruff does not read")
+		}
+		for _, declared := range coding.FindAllStringSubmatch(source.code(file, 1, 2), -1) {
+			if !listed(strings.ToLower(declared[1]), "utf-8 utf8 utf_8 ascii us-ascii latin-1 latin1 iso-8859-1 iso-8859-15 cp1252") {
+				gap(file, "it declares the encoding "+declared[1]+", which ruff does not read")
+			}
 		}
 	}
 	return result

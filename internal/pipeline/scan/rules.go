@@ -28,6 +28,7 @@ func weighGosec(f Finding, given Severity, lines []string) (Severity, string) {
 	switch {
 	case listed(f.Rule, "G102 G103 G107 G109 G112 G114 G115 G117 G118 G120 G122 G124 G125 G301 G304 G306 G307 G602 G706"):
 		blocks = false
+	case f.Code == "": // nothing shows it to be harmless
 	case f.Rule == "G204": // any command that is not a constant
 		blocks = startsShell.MatchString(f.Code)
 	case f.Rule == "G302": // any mode above 0600
@@ -35,7 +36,10 @@ func weighGosec(f Finding, given Severity, lines []string) (Severity, string) {
 	case f.Rule == "G404":
 		blocks = namesSecret.MatchString(f.Code)
 	case listed(f.Rule, "G703 G704 G705"): // these also count a program's own arguments as hostile
-		blocks = slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "http.ResponseWriter") })
+		// A client has requests too, and to send one is all that G704 looks for.
+		blocks = slices.ContainsFunc(lines, func(line string) bool {
+			return strings.Contains(line, ".ResponseWriter") || f.Rule != "G704" && strings.Contains(line, "http.Request")
+		})
 	}
 	if !blocks {
 		given = Low
@@ -50,11 +54,16 @@ const (
 	ruffUnreported = "S101,S110,S112,S603,S607"
 )
 
+// isPythonTest is narrower than unittest's test*.py, which takes in testimonials.py.
+func isPythonTest(name string) bool {
+	return project.Under(name, "tests", "test") || project.Match([]string{"test_*.py", "*_test.py", "test.py", "tests.py", "conftest.py"}, name)
+}
+
 func weighRuff(f Finding) Severity {
 	switch {
 	case strings.Contains(f.Message, "seems safe"): // a constant command
 		return Low
-	case project.IsTest(f.File) && listed(f.Rule, "S301 S324 S501 S608 S701 S704"): // tests pickle, hash and render their own data
+	case isPythonTest(f.File) && listed(f.Rule, "S301 S324 S501 S608 S701 S704"): // tests pickle, hash and render their own data
 		return Low
 	case listed(f.Rule, ruffHigh):
 		return High

@@ -20,11 +20,13 @@ import (
 // Command returns a scanner that runs a policy's command and reads the SARIF that it prints.
 func Command(s project.Scanner, tools ...toolchain.Setup) Scanner {
 	return func(ctx context.Context, kit *toolchain.Kit, checkout string, files []string) Result {
-		out, err := kit.Jail(checkout, sandbox.ReadOnly, tools...).Run(ctx, nil, append([]string{"sh", "-c", s.Command, s.Name}, arguments(files)...)...)
+		jail := kit.Jail(checkout, sandbox.ReadOnly, tools...)
+		jail.Env = append(jail.Env, "PYTHONSAFEPATH=1") // or python -m would prefer a module of the change's
+		out, err := jail.Run(ctx, nil, append([]string{"sh", "-c", s.Command, s.Name}, arguments(files)...)...)
 		if err == nil && out.Exit == 127 {
 			return Failed(s.Name, files, "its program is not installed: "+out.Text(), "Put it on PATH. If the command does not start with it, list it in jail.tools.")
 		}
-		result, invalid := readSARIF(s.Name, out.Stdout, &sources{dir: checkout})
+		result, invalid := readSARIF(s.Name, out.Stdout, &sources{dir: checkout}, files...)
 		// Many scanners fail to say that they found something.
 		if err != nil || invalid != nil || out.Exit > 125 || out.Exit != 0 && len(result.Findings)+len(result.Gaps) == 0 {
 			return crashed(s.Name, files, out, err)
@@ -45,13 +47,17 @@ func place(locations []*sarif.Location) (file string, first, last int) {
 		return "", 0, 0
 	}
 	physical := value(value(locations[0]).PhysicalLocation)
-	if uri, err := url.Parse(value(value(physical.ArtifactLocation).URI)); err == nil && uri.Path != "" {
-		file = relative(uri.Path)
-	}
-	return file, value(value(physical.Region).StartLine), value(value(physical.Region).EndLine)
+	return fileOf(physical.ArtifactLocation), value(value(physical.Region).StartLine), value(value(physical.Region).EndLine)
 }
 
-func readSARIF(tool string, text []byte, source *sources) (result Result, err error) {
+func fileOf(location *sarif.ArtifactLocation) string {
+	if uri, err := url.Parse(value(value(location).URI)); err == nil && uri.Path != "" {
+		return relative(uri.Path)
+	}
+	return ""
+}
+
+func readSARIF(tool string, text []byte, source *sources, files ...string) (result Result, err error) {
 	defer func() {
 		if recover() != nil { // the library does not expect null in a list
 			err = errors.New("malformed SARIF")
@@ -62,7 +68,14 @@ func readSARIF(tool string, text []byte, source *sources) (result Result, err er
 		return result, errors.Join(err, errors.New("no SARIF run"))
 	}
 	const remedy = "Fix what the scanner reports, or its command in the policy on the base branch."
+	targets := map[string]bool{}
 	for _, run := range report.Runs {
+		for _, artifact := range run.Artifacts {
+			// Without this role, the list may hold only the files that have findings.
+			if slices.Contains(artifact.Roles, "analysisTarget") {
+				targets[fileOf(artifact.Location)] = true
+			}
+		}
 		for _, invocation := range run.Invocations {
 			for _, note := range slices.Concat(invocation.ToolExecutionNotifications, invocation.ToolConfigurationNotifications) {
 				// A warning about a file is how scanners say that they could not parse it.
@@ -92,6 +105,10 @@ func readSARIF(tool string, text []byte, source *sources) (result Result, err er
 				Fix: cmp.Or(value(rule.HelpURI), value(value(rule.Help).Text)),
 			})
 		}
+	}
+	if result.Unconfirmed = len(targets) == 0; !result.Unconfirmed {
+		skipped := project.Where(files, func(file string) bool { return !targets[file] })
+		result.Gaps = append(result.Gaps, Failed(tool, skipped, "it is not among the files that the scanner says it read", remedy).Gaps...)
 	}
 	return result, nil
 }
