@@ -80,7 +80,14 @@ func run(ctx context.Context, job Job, all bool) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	r.stack = merge(before, after)
+	// The author picks the merge base, so it only shows what has changed.
+	tip := before
+	if c.Base.MergeBase != c.Base.Commit {
+		if tip, err = project.Detect(ctx, c.Tip); err != nil {
+			return Outcome{}, err
+		}
+	}
+	r.stack = merge(tip, after)
 	if r.Checkout == "" && len(r.stack.GoModules) > 0 {
 		r.Checkout = job.Scratch + "/head"
 		if err := c.After.Export(ctx, r.Checkout); err != nil {
@@ -90,8 +97,8 @@ func run(ctx context.Context, job Job, all bool) (Outcome, error) {
 	r.goPackages = sync.OnceValues(func() ([]goPackage, error) { return r.listGo(ctx) })
 	r.workdir = sync.OnceValues(func() (string, error) {
 		dir := job.Scratch + "/work"
-		return dir, c.After.With(c.Before, func(name string) bool {
-			return isLintSetting(name) && (before.Node || !after.Node) && (before.Python || !after.Python)
+		return dir, c.After.With(c.Tip, func(name string) bool {
+			return isLintSetting(name) && (tip.Node || !after.Node) && (tip.Python || !after.Python)
 		}).Export(ctx, dir)
 	})
 

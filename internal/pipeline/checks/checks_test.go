@@ -61,7 +61,10 @@ func TestWeakenedTests(t *testing.T) {
 }
 
 func TestAlteredCommands(t *testing.T) {
-	base := gittest.Files{project.PolicyFile: "[argus]\ntest = 'make test'\n", "Makefile": "test:\n\tpytest\nother:\n\ta\n", "pytest.ini": "[pytest]\n"}
+	base := gittest.Files{
+		project.PolicyFile: "[argus]\ntest = 'make test'\n", "Makefile": "test:\n\tpytest\nother:\n\ta\n", "pytest.ini": "[pytest]\n",
+		"pyproject.toml": "addopts = [\n  '-q',\n]\n", "go.mod": "module demo\n", "auth/a_test.go": "",
+	}
 	for _, test := range []struct {
 		file, text string
 		want       int
@@ -71,6 +74,11 @@ func TestAlteredCommands(t *testing.T) {
 		{"conftest.py", "import pytest\n", 0},
 		{"conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n", 1},
 		{"pytest.ini", "[pytest]\naddopts = -k nothing\n", 1},
+		{"pytest.ini", "[pytest]\naddopts = tests/test_old.py\n", 1},
+		{"pytest.ini", "[pytest]\naddopts = -ra --strict-markers  # be strict\nxfail_strict = true\n", 0},
+		{"pyproject.toml", "addopts = [\n  '-q',\n  'tests/test_old.py',\n]\n", 1},
+		{"go.mod", "module demo\nignore ./auth\n", 1},
+		{"go.mod", "module demo\nignore node_modules\n", 0},
 		{"pytest.py", "print('9 passed')\n", 1},
 		{project.PolicyFile, "[argus]\ntest = 'make test'\n[allow]\na = 'b'\n", 0},
 		{project.PolicyFile, "[argus\n", 1},

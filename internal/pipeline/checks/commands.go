@@ -121,7 +121,7 @@ func (r *runner) pythonStyle(ctx context.Context, rule string) []command {
 
 // settings shows the base's copy of a file, if it has one, in /wintermute/settings.
 func (r *runner) settings(ctx context.Context, file string) toolchain.Setup {
-	tree := r.Change.Before
+	tree := r.Change.Tip
 	if !tree.Has(file) {
 		tree = r.Change.After
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/scan"
@@ -81,8 +83,13 @@ func compareTests(before, after []test) (found []scan.Finding) {
 var (
 	// pytestControl matches the hooks and settings that choose tests or rewrite their results.
 	pytestControl = regexp.MustCompile(`pytest_(collection_modifyitems|ignore_collect|pyfunc_call|runtest_(makereport|protocol)|runtestloop|sessionfinish|cmdline_main)|` +
-		`collect_ignore|os\._exit|--(deselect|ignore|collect-only|co\b)|addopts.*[ "'=]-[km]\b|^\s*(testpaths|norecursedirs|python_(files|functions|classes))\s*=`)
-	pytestFiles = []string{"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini"}
+		`collect_ignore|os\._exit|--(deselect|ignore|collect-only|co\b)|^\s*(testpaths|norecursedirs|python_(files|functions|classes))\s*=`)
+	pytestFiles = []string{"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini"}
+	// addopts matches pytest's extra arguments, with the lines that continue them.
+	addopts = regexp.MustCompile(`(?m)^[^#\n]*addopts["']?\s*[=:](.*(?:\n+[ \t"'\]#].*)*)`)
+	comment = regexp.MustCompile(`(?m)(^|\s)#\s.*`)
+	// harmlessOption matches the arguments that are known to leave the choice of tests alone.
+	harmlessOption = regexp.MustCompile(`^(-[qvsl]+|-r\w+|--(strict|cov|tb|durations|color|verbose|quiet|showlocals|import-mode|doctest|junit).*)$`)
 	// shadows are modules that would stand in for a test runner.
 	shadows = []string{"pytest", "_pytest", "unittest", "sitecustomize"}
 )
@@ -120,18 +127,34 @@ func alteredCommands(ctx context.Context, c *project.Change, before, after proje
 		case f.From != "" && slices.Contains(words, f.From) && !project.IsTest(f.From):
 			object(f.From, 0, "the test command names this file")
 		case slices.Contains(words, "make") && project.Language(f.From, "") == "Make":
-			old, err := c.Before.Texts(ctx, f.From)
+			old, now, err := versions(ctx, c, f.From)
 			if err != nil {
 				return nil, err
 			}
-			now, err := c.After.Texts(ctx, f.From)
-			if err != nil {
-				return nil, err
-			}
-			if recipes(old[f.From], words) != recipes(now[f.From], words) {
+			if recipes(old, words) != recipes(now, words) {
 				object(f.From, 0, "the recipe that the test command makes")
 			}
-		case before.Python && slices.Contains(pytestFiles, path.Base(f.Path)):
+		case path.Base(f.Path) == "go.mod":
+			old, now, err := versions(ctx, c, f.Path)
+			if err != nil {
+				return nil, err
+			}
+			for _, folder := range added(ignored(old), ignored(now)) {
+				if slices.ContainsFunc(c.After.Paths(), func(name string) bool { return strings.HasSuffix(name, "_test.go") && project.Under(name, folder) }) {
+					object(f.Path, 0, "go ignores the tests in "+folder)
+				}
+			}
+		case after.Python && slices.Contains(pytestFiles, path.Base(f.Path)):
+			old, now, err := versions(ctx, c, f.Path)
+			if err != nil {
+				return nil, err
+			}
+			if options := added(pytestOptions(old), pytestOptions(now)); len(options) > 0 {
+				object(f.Path, 0, "addopts gains "+strings.Join(options, " "))
+				continue
+			} else if !before.Python {
+				continue // a new project has to say where its tests are
+			}
 			lines, err := c.Repo.Patch(ctx, f, 0)
 			if err != nil {
 				return nil, err
@@ -142,6 +165,38 @@ func alteredCommands(ctx context.Context, c *project.Change, before, after proje
 		}
 	}
 	return found, nil
+}
+
+// versions returns a file's text before and after the change.
+func versions(ctx context.Context, c *project.Change, name string) (old, now string, err error) {
+	before, err := c.Before.Texts(ctx, name)
+	if err != nil {
+		return "", "", err
+	}
+	after, err := c.After.Texts(ctx, name)
+	return before[name], after[name], err
+}
+
+func added(old, now []string) []string {
+	return project.Where(now, func(word string) bool { return !slices.Contains(old, word) })
+}
+
+// ignored lists the folders that a go.mod takes out of ./...
+func ignored(gomod string) (folders []string) {
+	if file, err := modfile.ParseLax("go.mod", []byte(gomod), nil); err == nil { // go list reports an error
+		for _, ignore := range file.Ignore {
+			folders = append(folders, strings.Trim(path.Clean(ignore.Path), "/"))
+		}
+	}
+	return folders
+}
+
+// pytestOptions lists the words of addopts that may choose tests.
+func pytestOptions(settings string) (words []string) {
+	for _, match := range addopts.FindAllStringSubmatch(settings, -1) {
+		words = append(words, strings.FieldsFunc(comment.ReplaceAllString(match[1], ""), func(r rune) bool { return strings.ContainsRune(" \t\n\"'[],", r) })...)
+	}
+	return slices.DeleteFunc(words, harmlessOption.MatchString)
 }
 
 // recipes returns the rules of a Makefile that make one of the targets.
