@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -23,8 +24,20 @@ import (
 const (
 	// A diff is read in parts, each in a turn of its own.
 	partBytes, maxParts = 24_000, 12
+	maxLineBytes        = 8000
 	maxModelFindings    = 20
 )
+
+var (
+	// The model has no use for lockFiles and images, so to leave them out hides nothing.
+	lockFiles = strings.Fields("go.sum go.work.sum package-lock.json yarn.lock pnpm-lock.yaml bun.lock uv.lock poetry.lock pdm.lock Pipfile.lock Cargo.lock Gemfile.lock composer.lock")
+	images    = strings.Fields("*.png *.jpg *.jpeg *.gif *.webp *.ico")
+)
+
+// unreadError names the changed files that a model did not read in full, although it could be reached.
+type unreadError []string
+
+func (e unreadError) Error() string { return "it missed some or all of " + list(e, maxListed) }
 
 const readingPrompt = `
 The message is a diff, or one part of it. Each line starts with its number in the new file, then + if it was added or - if it was removed. Use read_file and search_files when you need more of the repository to be sure.
@@ -45,84 +58,110 @@ var Connectors = []string{"workspace", "findings"}
 func ModelReader(turn func(context.Context, broker.Request) (broker.Outcome, error)) Reader {
 	return func(ctx context.Context, reviewer string, change *project.Change, checkout string) ([]scan.Finding, error) {
 		notes := &notebook{added: map[string]map[int]string{}}
-		parts, err := notes.diff(ctx, change)
-		if err != nil {
-			return nil, err
-		}
+		notes.diff(ctx, change)
 		agent := change.Policy.Agents.Apply(broker.Agent{Name: strings.ToLower(reviewer), Class: policy.Worker, Prompt: prompts[reviewer], Connectors: Connectors, Rounds: 12})
 		agent.Prompt += readingPrompt
-		for i, part := range parts {
-			if i == maxParts {
-				return notes.findings, fmt.Errorf("the diff is longer than the limit of %d KB", maxParts*partBytes/1000)
-			}
+		for _, part := range notes.parts {
 			outcome, err := turn(ctx, broker.Request{
 				Agent:        agent,
 				Conversation: fmt.Sprintf("review-%.12s-%s", change.Commit, strings.ToLower(rand.Text()[:8])),
-				Parts:        []protocol.Part{{Origin: protocol.Outside, Text: part}},
+				Parts:        []protocol.Part{{Origin: protocol.Outside, Text: part.text.String()}},
 				Connectors:   []tool.Connector{workspace.New(workspace.Options{Roots: map[string]string{"": checkout}}), notes.connector()},
 				Once:         true,
 			})
-			if err == nil && outcome.Limit != nil {
-				err = outcome.Limit
-			}
 			if err != nil {
 				return notes.findings, err
 			}
+			if outcome.Limit != nil || outcome.CutOff {
+				notes.unread = append(notes.unread, part.files...)
+			}
+		}
+		if slices.Sort(notes.unread); len(notes.unread) > 0 {
+			return notes.findings, slices.Compact(notes.unread)
 		}
 		return notes.findings, nil
 	}
 }
 
-// notebook takes a model's findings.
+// part is what one turn reads.
+type part struct {
+	text  strings.Builder
+	files []string
+}
+
+// notebook holds what a model is shown, and takes its findings.
 type notebook struct {
+	parts  []*part
+	unread unreadError
 	// added holds the text of each line that a finding may point at.
 	added    map[string]map[int]string
 	mu       sync.Mutex
 	findings []scan.Finding
 }
 
-// diff renders the change, without credential files, lock files and what is not text.
-func (n *notebook) diff(ctx context.Context, change *project.Change) (parts []string, err error) {
-	var part strings.Builder
-	for _, file := range change.Files {
-		if len(parts) > maxParts {
-			break
+// write adds a line about a file to the diff, and reports whether there was room.
+func (n *notebook) write(file, text string) bool {
+	if len(n.parts) == 0 || n.parts[len(n.parts)-1].text.Len() > partBytes {
+		if len(n.parts) == maxParts {
+			n.unread = append(n.unread, file)
+			return false
 		}
-		heading := fmt.Sprintf("\nFile %q\n", file.Path)
-		if file.Path == "" {
-			fmt.Fprintf(&part, "\nFile %q is deleted.\n", file.From)
+		n.parts = append(n.parts, &part{})
+	}
+	p := n.parts[len(n.parts)-1]
+	if !slices.Contains(p.files, file) {
+		p.files = append(p.files, file)
+		fmt.Fprintf(&p.text, "\nFile %q\n", file)
+	}
+	p.text.WriteString(text)
+	return true
+}
+
+// diff renders the change, without credential files, lock files and what is not text.
+func (n *notebook) diff(ctx context.Context, change *project.Change) {
+	for _, file := range change.Files {
+		if !n.write(cmp.Or(file.Path, file.From), "") {
+			continue
+		} else if file.Path == "" {
+			n.write(file.From, "It is deleted.\n")
 			continue
 		}
 		var lines []git.Line
-		if !workspace.IsCredential(file.Path) && !project.Match([]string{"go.sum", "*.lock", "*-lock.*"}, file.Path) {
-			if lines, err = change.Repo.Patch(ctx, file, 5); err != nil {
-				return nil, err
-			}
+		var err error
+		hidden := workspace.IsCredential(file.Path) || file.Old.Mode == git.Submodule
+		if !hidden && !project.Match(lockFiles, file.Path) {
+			lines, err = change.Repo.Patch(ctx, file, 5)
 		}
-		part.WriteString(heading)
-		if len(lines) == 0 || slices.ContainsFunc(lines, func(l git.Line) bool { return strings.Contains(l.Text, "\x00") }) {
-			part.WriteString("Its content is unchanged, or not shown.\n")
-			continue
+		binary := slices.ContainsFunc(lines, func(l git.Line) bool { return strings.Contains(l.Text, "\x00") })
+		if hidden || err != nil || binary && !project.Match(images, file.Path) {
+			n.unread = append(n.unread, file.Path)
 		}
-		n.added[file.Path] = map[int]string{}
-		for i, l := range lines {
-			if part.Len() > partBytes {
-				parts = append(parts, part.String())
-				part.Reset()
-				part.WriteString(heading)
-			}
-			// Where lines were only removed, the one that follows stands for them.
-			if l.Op == '+' || l.Op == ' ' && i > 0 && lines[i-1].Op == '-' {
-				n.added[file.Path][l.Number] = l.Text
-			}
-			if l.Op == '@' {
-				part.WriteString("…\n")
-			} else {
-				fmt.Fprintf(&part, "%d %c%s\n", l.Number, l.Op, plain.Visible(plain.Cut(l.Text, 1000)))
-			}
+		if len(lines) == 0 || binary {
+			n.write(file.Path, "Its content is unchanged, or not shown.\n")
+		} else {
+			n.show(file.Path, lines)
 		}
 	}
-	return append(parts, part.String()), nil
+}
+
+func (n *notebook) show(file string, lines []git.Line) {
+	n.added[file] = map[int]string{}
+	for i, l := range lines {
+		text := "…\n"
+		if l.Op != '@' {
+			text = fmt.Sprintf("%d %c%s\n", l.Number, l.Op, plain.Visible(plain.Cut(l.Text, maxLineBytes)))
+		}
+		if !n.write(file, text) {
+			return
+		}
+		if l.Op == '+' && len(l.Text) > maxLineBytes {
+			n.unread = append(n.unread, file)
+		}
+		// Where lines were only removed, the one that follows stands for them.
+		if l.Op == '+' || l.Op == ' ' && i > 0 && lines[i-1].Op == '-' {
+			n.added[file][l.Number] = l.Text
+		}
+	}
 }
 
 type findingArguments struct {

@@ -66,3 +66,29 @@ func TestModelCannotOpenTheGate(t *testing.T) {
 		t.Errorf("a failed reading left the notes %q", report.Molly.Notes)
 	}
 }
+
+func TestWhatEscapesMollyIsListed(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t, files{"a/package.json": `{"scripts": {"x": "y"}}`})
+	repo.Commit(files{
+		".envrc": "", "a/package.json": `{"scripts": {"x": "y"}, "version": "2"}`, "b/package.json": `{"scripts": {"postinstall": "y"}, "Scripts": null}`,
+		"auth.key/a.txt": "x", "blob": "\x00", "file-lock.txt": "shown", "go.sum": "x", "justfile": "", "logo.png": "\x00", "long.txt": strings.Repeat("x", 9000),
+		"m.txt": strings.Repeat("some words\n", 2000), "n.txt": "cut off", "o.txt": strings.Repeat("more words\n", 30_000), "z.txt": "past the limit",
+	})
+	reader, server := modelReader(t, func(r scripted.Request) scripted.Reply {
+		if strings.Contains(string(r.Body), "+cut off") {
+			return scripted.Reply{Text: "I was about to", Truncated: true}
+		}
+		return scripted.Say("Done.")
+	})
+	var got []string
+	for _, u := range judge(t, repo, reader).Molly.Unscanned {
+		got = append(got, u.File)
+	}
+	if want := ".envrc b/package.json justfile auth.key/a.txt blob long.txt m.txt n.txt o.txt z.txt"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if requests := server.Requests(); len(requests) != 24 || !strings.Contains(string(requests[0].Body), "1 +shown") {
+		t.Errorf("%d parts were read, or file-lock.txt was left out", len(requests))
+	}
+}

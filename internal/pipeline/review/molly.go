@@ -44,9 +44,14 @@ func (s *session) molly(ctx context.Context) (o Opinion, err error) {
 	isPython := func(name string) bool {
 		return languages[name] == project.Python || project.Language(name, "") == project.Python
 	}
+	// If ruff has to come from pinned requirements, they are the base's.
+	trusted := toolchain.New(ctx, c.After, c.Tip, s.Cache, c.Policy.Limits())
+	ruff := func(ctx context.Context, _ *toolchain.Kit, checkout string, files []string) scan.Result {
+		return scan.Ruff(ctx, trusted, checkout, files)
+	}
 	passes := []pass{
 		{"gosec", scan.Gosec, project.Where(written, isGo), isGo, head, base},
-		{"ruff", scan.Ruff, project.Where(written, isPython), isPython, head, base},
+		{"ruff", ruff, project.Where(written, isPython), isPython, head, base},
 	}
 	for i, configured := range c.Policy.Molly.Scanners {
 		passes = append(passes, s.configured(ctx, i, configured, written))
@@ -57,6 +62,8 @@ func (s *session) molly(ctx context.Context) (o Opinion, err error) {
 			o.Unscanned = append(o.Unscanned, Unscanned{name, "submodule, not fetched or scanned at all"})
 		case isGo(name) && project.Under(name, "testdata"):
 			o.Unscanned = append(o.Unscanned, Unscanned{name, "Go test input, scanned only as far as it compiles"})
+		case path.Base(name) == "package.json" && s.altersScripts(ctx, name):
+			o.Unscanned = append(o.Unscanned, Unscanned{name, "npm scripts"})
 		case languages[name] == "" || slices.ContainsFunc(passes, func(p pass) bool { return p.covers(name) }):
 		case languages[name] == project.Go:
 			o.Unscanned = append(o.Unscanned, Unscanned{name, GoTest})
@@ -82,7 +89,10 @@ func (s *session) molly(ctx context.Context) (o Opinion, err error) {
 		}
 	}
 	err = group.Wait()
-	for _, result := range results {
+	for i, result := range results {
+		if result.Unconfirmed {
+			o.Notes = append(o.Notes, passes[i].name+" does not say which files it read, so it may have passed over some.")
+		}
 		o.Findings, o.Gaps = append(o.Findings, result.Findings...), append(o.Gaps, result.Gaps...)
 	}
 	return o, err
@@ -90,6 +100,19 @@ func (s *session) molly(ctx context.Context) (o Opinion, err error) {
 
 // GoTest is the language of an unscanned Go file that no build but a test's includes.
 const GoTest = "Go test"
+
+// altersScripts reports whether a package.json gains or changes a script, or cannot be read.
+func (s *session) altersScripts(ctx context.Context, name string) bool {
+	before, _ := s.change.Before.Texts(ctx, name) // then all are new
+	after, err := s.change.After.Texts(ctx, name)
+	old := project.Scripts(before[name])
+	for script, command := range project.Scripts(after[name]) {
+		if old[script] != command {
+			return true
+		}
+	}
+	return err != nil
+}
 
 func (s *session) firstBytes(name string) string {
 	file, err := os.OpenInRoot(s.checkout, name)
@@ -201,8 +224,8 @@ func (s *session) secrets(ctx context.Context, written []string) (scan.Result, e
 	return result, nil
 }
 
-// scannerSettings are files that scanners read unasked.
-var scannerSettings = []string{".wintermute/", ".semgrep/", ".semgrep*", "zizmor.y*ml", ".gitignore", ".ignore", ".bandit", ".trivyignore*", ".checkov.y*ml", ".hadolint.y*ml", ".shellcheckrc"}
+// scannerSettings are files that scanners read, or npx runs, unasked.
+var scannerSettings = []string{".wintermute/", "node_modules/", ".semgrep/", ".semgrep*", "zizmor.y*ml", ".gitignore", ".ignore", ".bandit", ".trivyignore*", ".checkov.y*ml", ".hadolint.y*ml", ".shellcheckrc"}
 
 // suppressions are the comments with which code silences a scanner.
 var suppressions = regexp.MustCompile(`(?i)\b(nosem(grep)?|nosec|noqa|nolint|nosonar|zizmor: *ignore|eslint-disable|checkov:skip|(tfsec|trivy):ignore|shellcheck +disable|hadolint +ignore)\b`)

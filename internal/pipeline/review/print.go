@@ -147,7 +147,11 @@ func (o Opinion) print(out *strings.Builder, name, subject string) {
 		out.WriteString("\n")
 	}
 	for _, language := range slices.Sorted(maps.Keys(unscanned)) {
-		fmt.Fprintf(out, "  %s (%s): %s\n", mind.Render("secret scan only"), language, list(unscanned[language], maxListed))
+		label := mind.Render("secret scan only") + " (" + language + ")"
+		if language == Unread {
+			label = mind.Render(Unread)
+		}
+		fmt.Fprintf(out, "  %s: %s\n", label, list(unscanned[language], maxListed))
 	}
 	for _, note := range o.Notes {
 		fmt.Fprintf(out, "  %s %s\n", mind.Render("note"), line(note))
@@ -167,7 +171,7 @@ func list(files []string, most int) string {
 func (r *Report) SARIF(w io.Writer) error {
 	findings := slices.Concat(r.Molly.Findings, r.Argus.Findings)
 	for _, u := range r.Molly.Unscanned {
-		if u.Language != GoTest {
+		if u.Language != GoTest && u.Language != Unread {
 			findings = append(findings, scan.Finding{Tool: "molly", Rule: "secret-scan-only", Severity: scan.Low, File: u.File, Message: "No scanner reads this file as code: " + u.Language})
 		}
 	}

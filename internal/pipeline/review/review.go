@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -68,13 +69,16 @@ type Opinion struct {
 	Findings []scan.Finding `json:"findings"`
 	// Gaps are what Molly should have scanned and could not.
 	Gaps []scan.Gap `json:"incomplete,omitempty"`
-	// Unscanned is the source that got no more than the secret scan.
+	// Unscanned is the source that got no more than the secret scan, or that Molly's model did not read.
 	Unscanned   []Unscanned `json:"secret_scan_only,omitempty"`
 	TestsPassed int         `json:"tests_passed,omitempty"`
 	Notes       []string    `json:"notes,omitempty"`
 }
 
-// Unscanned is a file that no scanner reads as code.
+// Unread stands for the language of a file that Molly's model did not read in full.
+const Unread = "not read in full by the model"
+
+// Unscanned is a file that no scanner reads as code, or that is Unread.
 type Unscanned struct {
 	File     string `json:"file"`
 	Language string `json:"language"`
@@ -145,8 +149,15 @@ func (s *session) judge(ctx context.Context, reviewer string, tools func(context
 		})
 	}
 	*o, err = tools(ctx)
-	if unread := reading.Wait(); unread != nil {
-		o.Notes = append(o.Notes, "The model did not read the whole change: "+unread.Error())
+	failure := reading.Wait()
+	if unread, ok := errors.AsType[unreadError](failure); ok && reviewer == Molly {
+		for _, file := range unread {
+			if !slices.ContainsFunc(o.Unscanned, func(u Unscanned) bool { return u.File == file && u.Language != GoTest }) {
+				o.Unscanned = append(o.Unscanned, Unscanned{file, Unread})
+			}
+		}
+	} else if failure != nil {
+		o.Notes = append(o.Notes, "The model did not read the whole change: "+failure.Error())
 	}
 	o.Findings = append(append([]scan.Finding{}, o.Findings...), read...)
 	for i := range o.Findings {

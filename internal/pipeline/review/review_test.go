@@ -14,6 +14,7 @@ import (
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/review"
 	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/pipeline/toolchain/registrytest"
 	"wintermute/internal/sandbox"
 	"wintermute/internal/sandbox/jailtest"
 	"wintermute/internal/testenv"
@@ -144,6 +145,14 @@ func TestChanges(t *testing.T) {
 		"a flaw beside cgo is found": {goProject, files{
 			"c.go": strings.Replace(flaw(1, ""), "import", "// int one() { return 1; }\nimport \"C\"\nimport", 1),
 		}, security, []string{"G204 c.go"}, "gcc"},
+		"cgo with a line directive": {goProject, files{
+			"c.go": strings.NewReplacer("import", "import \"C\"\nimport", "func", "//line /other.go:1\nfunc").Replace(flaw(1, "")),
+		}, incomplete, []string{"gap c.go"}, "gcc"},
+		"secrets behind the mark of UTF-16": {files{}, files{
+			"a.txt": "\xff\xfe\n" + token, "b.txt": "\xff\xfe" + strings.Join(strings.Split(token, ""), "\x00") + "\x00",
+		}, security, []string{"github-pat a.txt", "github-pat b.txt"}, ""},
+		"an encoding in disguise":       {goProject, files{"a.py": "# CODING: utf-8 coding: utf-7\n", "b.py": "\r# coding: utf-7\n", "c.py": "# coding: UTF-8\n"}, incomplete, []string{"gap a.py", "gap b.py"}, "ruff"},
+		"a module in a scanner's place": {files{project.PolicyFile: scanner("python3 -m this")}, files{"a.sh": "", "this.py": `print('{"runs": [{}]}')`}, incomplete, []string{"gap a.sh", "no-tests-ran this.py"}, "ruff"},
 		"a flaw behind a link is found": {with(goProject, files{"link.go": "-> notes.txt", "notes.txt": "package demo\n"}), files{"notes.txt": flaw(1, "")}, security, []string{"G204 link.go"}, ""},
 		"code that does not compile":    {goProject, files{"a.go": "package demo\n\nvar N int = \"\"\n"}, incomplete, []string{"gap a.go", "build-failed a.go", "lint a.go"}, ""},
 		"Python that cannot be read":    {goProject, files{"a.py": "def (:\n", "b.py": "# coding: utf-7\n", "c.py": "-> /etc/hosts"}, incomplete, []string{"gap a.py", "gap b.py", "gap c.py"}, "ruff"},
@@ -269,4 +278,54 @@ func TestImportsResolveToTheCommit(t *testing.T) {
 	repo.Commit(files{"lib/demo.py": "import dependency\n\n\ndef add(a, b):\n    return a + b + dependency.ZERO\n"})
 	repo.Write(files{"lib/demo.py": "raise SystemExit('this is the working tree')\n"})
 	expect(t, judge(t, repo, nil), "")
+}
+
+func TestSettingsComeFromTheTipOfTheBase(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "ruff")
+	repo := gittest.New(t, pythonProject)
+	repo.Commit(files{"a.py": "import os\n"})
+	repo.Git("checkout", "main")
+	repo.Commit(files{"ruff.toml": "[lint]\nselect = ['F']\n"})
+	repo.Git("checkout", "work")
+	expect(t, judge(t, repo, nil), review.QualityVeto, "lint a.py")
+}
+
+func TestAHeaderInAnotherFolderIsCompiledAgain(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "gcc")
+	if testing.Short() {
+		t.Skip("it compiles C twice")
+	}
+	repo := gittest.New(t, with(goProject, files{"add.go": "package demo\n\n// #include \"include/add.h\"\nimport \"C\"\n\nfunc Add(a, b int) int { return a + b + C.MORE }\n"}))
+	repo.Commit(files{"include/add.h": "#define MORE 0\n", "include/empty.s": ""})
+	expect(t, judge(t, repo, nil), "")
+	repo.Commit(files{"include/add.h": "#define MORE 1\n"})
+	expect(t, judge(t, repo, nil), review.QualityVeto, "tests-failed add_test.go")
+}
+
+func TestWhereMollysRuffComesFrom(t *testing.T) {
+	ruff, bin := must(os.ReadFile(testenv.Need(t, "ruff"))), t.TempDir()
+	testenv.Need(t, "pip3")
+	python := must(exec.Command(testenv.Need(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()) // not a shim
+	for name, program := range map[string]string{"git": testenv.Need(t, "git"), "bwrap": testenv.Need(t, "bwrap"), "python3": string(python)} {
+		if err := os.Symlink(program, bin+"/"+name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	index := registrytest.Start(t)
+	for _, pair := range append(index.Env(), "VIRTUAL_ENV=", "PATH="+bin) {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	repo := gittest.New(t, files{".gitignore": ".venv\n", project.PolicyFile: "[argus]\nformat = ''\nlint = ''\n"})
+	repo.Commit(files{"a.py": shellInPython + "\n", "requirements-dev.txt": "ruff==1.0\n"})
+	if expect(t, judge(t, repo, nil), review.ScanIncomplete, "gap a.py", "no-tests-ran a.py"); index.Asked() != "" {
+		t.Errorf("Molly asked for the change's own ruff: %s", index.Asked())
+	}
+	registrytest.Virtualenv(t, repo.Dir+"/.venv")
+	if err := os.WriteFile(repo.Dir+"/.venv/bin/ruff", ruff, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, judge(t, repo, nil), review.SecurityVeto, "S605 a.py", "no-tests-ran a.py")
 }
