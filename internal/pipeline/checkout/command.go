@@ -102,7 +102,8 @@ func (c *Checkout) tools(ctx context.Context, command string) ([]toolchain.Setup
 		stack.Python = stack.Python || project.Language(name, "") == project.Python
 		stack.Node = stack.Node || name == "package.json"
 	}
-	if words := project.Words(command); slices.Contains(words, "go") || slices.Contains(words, "make") {
+	shareable := !slices.ContainsFunc(slices.Collect(maps.Keys(c.changes)), toolchain.IsIncludable)
+	if words := project.Words(command); shareable && (slices.Contains(words, "go") || slices.Contains(words, "make")) {
 		checks.WarmGo(ctx, c.Kit, c.Dir, stack.GoModules, slices.Contains(words, "-race"))
 	}
 	argus, tools := c.Policy.Argus, c.Policy.Jail.Tools
