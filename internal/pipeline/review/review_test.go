@@ -324,7 +324,7 @@ func TestWhereMollysRuffComesFrom(t *testing.T) {
 		t.Errorf("Molly asked for the change's own ruff: %s", index.Asked())
 	}
 	registrytest.Virtualenv(t, repo.Dir+"/.venv")
-	if err := os.WriteFile(repo.Dir+"/.venv/bin/ruff", ruff, 0o755); err != nil {
+	if err := os.WriteFile(repo.Dir+"/.venv/bin/ruff", ruff, 0o755); err != nil { //nolint:gosec // a program
 		t.Fatal(err)
 	}
 	expect(t, judge(t, repo, nil), review.SecurityVeto, "S605 a.py", "no-tests-ran a.py")

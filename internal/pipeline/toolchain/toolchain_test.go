@@ -178,7 +178,7 @@ func TestAChangeCannotBringItsOwnEnvironment(t *testing.T) {
 func TestNpmThatDoesNotIgnoreScripts(t *testing.T) {
 	bin := t.TempDir()
 	careless := "#!/bin/sh\nfor a; do shift; [ \"$a\" = --ignore-scripts ] || set -- \"$@\" \"$a\"; done\nexec " + testenv.Need(t, "npm") + ` "$@"`
-	if err := os.WriteFile(bin+"/npm", []byte(careless), 0o700); err != nil {
+	if err := os.WriteFile(bin+"/npm", []byte(careless), 0o700); err != nil { //nolint:gosec // a program
 		t.Fatal(err)
 	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
@@ -198,7 +198,7 @@ func TestAVirtualenvsSettingsAreHidden(t *testing.T) {
 	venv := head.Repo.Dir + "/.venv"
 	registrytest.Virtualenv(t, venv)
 	for _, name := range []string{"pip.conf", "bin/activate", "bin/postactivate"} {
-		if err := os.WriteFile(venv+"/"+name, []byte("a key"), 0o644); err != nil {
+		if err := os.WriteFile(venv+"/"+name, []byte("a key"), 0o644); err != nil { //nolint:gosec // only hiding it may keep it from the jail
 			t.Fatal(err)
 		}
 	}
