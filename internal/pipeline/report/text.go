@@ -195,7 +195,7 @@ func question(q *flow.Question) string {
 		}
 		return fmt.Sprintf("its %s agent asks for %s. A yes sends that to your registry, and downloads it with what it needs in turn.", q.Phase, strings.Join(names, ", "))
 	case flow.UnscannedSource:
-		return "no scanner reads " + plain.Visible(strings.Join(q.Files, ", ")) + " as code, so a person must."
+		return "a person must read what the scanners or Molly's model did not: " + plain.Visible(strings.Join(q.Files, ", ")) + "."
 	}
 	return fmt.Sprintf("it was to pause after its %s phase.", q.Phase)
 }
