@@ -152,7 +152,7 @@ func TestChanges(t *testing.T) {
 			"a.txt": "\xff\xfe\n" + token, "b.txt": "\xff\xfe" + strings.Join(strings.Split(token, ""), "\x00") + "\x00",
 		}, security, []string{"github-pat a.txt", "github-pat b.txt"}, ""},
 		"an encoding in disguise":       {goProject, files{"a.py": "# CODING: utf-8 coding: utf-7\n", "b.py": "\r# coding: utf-7\n", "c.py": "# coding: UTF-8\n"}, incomplete, []string{"gap a.py", "gap b.py"}, "ruff"},
-		"a module in a scanner's place": {files{project.PolicyFile: scanner("python3 -m this")}, files{"a.sh": "", "this.py": `print('{"runs": [{}]}')`}, incomplete, []string{"gap a.sh", "no-tests-ran this.py"}, "ruff"},
+		"a module in a scanner's place": {files{project.PolicyFile: scanner("/usr/bin/python3 -m this")}, files{"a.sh": "", "this.py": `print('{"runs": [{}]}')`}, incomplete, []string{"gap a.sh", "no-tests-ran this.py"}, "ruff"},
 		"a flaw behind a link is found": {with(goProject, files{"link.go": "-> notes.txt", "notes.txt": "package demo\n"}), files{"notes.txt": flaw(1, "")}, security, []string{"G204 link.go"}, ""},
 		"code that does not compile":    {goProject, files{"a.go": "package demo\n\nvar N int = \"\"\n"}, incomplete, []string{"gap a.go", "build-failed a.go", "lint a.go"}, ""},
 		"Python that cannot be read":    {goProject, files{"a.py": "def (:\n", "b.py": "# coding: utf-7\n", "c.py": "-> /etc/hosts"}, incomplete, []string{"gap a.py", "gap b.py", "gap c.py"}, "ruff"},
@@ -295,13 +295,21 @@ func TestAHeaderInAnotherFolderIsCompiledAgain(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "gcc")
 	if testing.Short() {
-		t.Skip("it compiles C twice")
+		t.Skip("it compiles the runtime again")
 	}
-	repo := gittest.New(t, with(goProject, files{"add.go": "package demo\n\n// #include \"include/add.h\"\nimport \"C\"\n\nfunc Add(a, b int) int { return a + b + C.MORE }\n"}))
-	repo.Commit(files{"include/add.h": "#define MORE 0\n", "include/empty.s": ""})
-	expect(t, judge(t, repo, nil), "")
-	repo.Commit(files{"include/add.h": "#define MORE 1\n"})
-	expect(t, judge(t, repo, nil), review.QualityVeto, "tests-failed add_test.go")
+	for _, source := range []files{
+		{"add.go": "package demo\n\n// #include \"include/add.h\"\nimport \"C\"\n\nfunc Add(a, b int) int { return a + b + C.MORE }\n"},
+		{
+			"add.go": "package demo\n\nvar more int\n\nfunc Add(a, b int) int { return a + b + more }\n",
+			"add.s":  "#include \"include/add.h\"\nDATA ·more(SB)/8, $MORE\nGLOBL ·more(SB), 16, $8\n",
+		},
+	} {
+		repo := gittest.New(t, with(goProject, source))
+		repo.Commit(files{"include/add.h": "#define MORE 0\n"})
+		expect(t, judge(t, repo, nil), "")
+		repo.Commit(files{"include/add.h": "#define MORE 1\n"})
+		expect(t, judge(t, repo, nil), review.QualityVeto, "tests-failed add_test.go")
+	}
 }
 
 func TestWhereMollysRuffComesFrom(t *testing.T) {
