@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/net/websocket"
+	"golang.org/x/sys/unix"
 )
 
 // daemon is a subject that is serving.
@@ -31,7 +32,7 @@ func (b *bench) serve(s *subject) *daemon {
 	d := &daemon{subject: s, cmd: b.command(s, s.serve)}
 	d.ready = millis(func() {
 		check(d.cmd.Start())
-		for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(200 * time.Microsecond) {
+		for deadline := time.Now().Add(30 * time.Second); ; pause() {
 			resp, err := client.Get("http://" + s.address + s.health)
 			if err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
 				return
@@ -43,6 +44,9 @@ func (b *bench) serve(s *subject) *daemon {
 	})
 	return d
 }
+
+// pause is brief. Go's own sleep takes a millisecond, which is much of what is measured.
+func pause() { _, _ = unix.Select(0, nil, nil, nil, &unix.Timeval{Usec: 100}) }
 
 func (d *daemon) stop() {
 	check(d.cmd.Process.Signal(syscall.SIGTERM))

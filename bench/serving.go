@@ -44,7 +44,7 @@ func serving(b *bench) {
 			chats[peer] = daemons[peer].socketChat(strings.Fields(channel.name)[0])
 		}
 		b.report("warm turn, "+channel.name, "ms", b.sample(func(s *subject) float64 {
-			time.Sleep(20 * time.Millisecond) // for what a daemon still does after its reply
+			time.Sleep(200 * time.Millisecond) // the peer paces its replies, and that is not its cost
 			return millis(func() { chats[s]("Hello") })
 		})...)
 	}
