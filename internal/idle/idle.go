@@ -21,15 +21,18 @@ const (
 // long as the system has room, and come back as they are used.
 func Release(ctx context.Context, busy func() bool, shrink func()) {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	allocated := func() uint64 {
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
 	var before, released uint64
 	for ticks := time.Tick(look); ; {
-		metrics.Read(sample)
-		now := sample[0].Value.Uint64()
+		now := allocated()
 		if now-before < quietBytes && now-released > worthBytes && !busy() {
 			shrink()
 			debug.FreeOSMemory()
 			unmapBinary()
-			released = now
+			released = allocated()
 		}
 		before = now
 		select {

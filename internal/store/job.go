@@ -59,11 +59,6 @@ func (tx *Tx) Jobs(limit int) ([]Job, error) {
 	return all(tx, (*Job).fields, "SELECT body, id FROM jobs ORDER BY due, id LIMIT ?", limit)
 }
 
-// JobsDue returns the jobs that are due by a time.
-func (tx *Tx) JobsDue(by time.Time) ([]Job, error) {
-	return all(tx, (*Job).fields, "SELECT body, id FROM jobs WHERE due <= ? ORDER BY due, id", by.UnixMilli())
-}
-
 // DeleteJob removes a job, and reports whether there was one.
 func (tx *Tx) DeleteJob(id int64) (bool, error) {
 	return tx.changed("DELETE FROM jobs WHERE id = ?", id)

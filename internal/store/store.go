@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"modernc.org/sqlite"
 )
@@ -126,6 +127,12 @@ func Read[T any](s *Store, fn func(*Tx) (T, error)) (T, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return fn(&s.tx)
+}
+
+// QuietSince reports whether no process has written since a time. It is far cheaper than a query.
+func (s *Store) QuietSince(t time.Time) bool {
+	wal, err := os.Stat(s.path + "-wal")
+	return err == nil && wal.ModTime().Before(t.Add(-2*time.Second)) // a file's time is coarse
 }
 
 // Sync makes every commit so far survive a power cut.

@@ -3,6 +3,7 @@ package schedule_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -125,5 +126,28 @@ func TestAFailedRunLosesNeitherItsChangesNorTheTask(t *testing.T) {
 		w.Contains(fmt.Sprint(shown), "Planted.")
 		w.Say("Hello")
 		w.Lacks(string(w.LastRequest().Body), "hidden")
+	}
+}
+
+func TestAJobThatAnotherProcessAddsToAQuietStoreRuns(t *testing.T) {
+	w := assistanttest.New(t).Open("")
+	w.Check(os.Chtimes(w.Store.Path()+"-wal", time.Time{}, time.Now().Add(-time.Hour)))
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var runner sync.WaitGroup
+	defer runner.Wait()
+	defer stop()
+	runner.Go(func() { w.Jobs().Run(ctx) })
+	other, err := store.Open(w.Store.Path())
+	w.Check(err)
+	defer other.Close()
+	time.Sleep(100 * time.Millisecond) // until the runner has found nothing
+	w.Check(other.Update(func(tx *store.Tx) error {
+		_, err := tx.SaveJob(store.Job{Text: "Stretch", Next: time.Now()})
+		return err
+	}))
+	select {
+	case <-w.Noticed():
+	case <-ctx.Done():
+		t.Error("it never ran")
 	}
 }

@@ -34,12 +34,23 @@ func (r Runner) Run(ctx context.Context) {
 	defer runs.Wait()
 	var busy sync.Map
 	slots := make(chan struct{}, maxRunning)
+	var jobs []store.Job
+	var read time.Time
 	for ticks := time.Tick(tick); ; {
-		due, err := store.Read(r.Store, func(tx *store.Tx) ([]store.Job, error) { return tx.JobsDue(time.Now()) })
-		if err != nil {
-			slog.Error("cannot read the jobs", "error", err)
+		// The wall clock counts, since it goes on while a laptop sleeps, and may be set back.
+		now := time.Now().Round(0)
+		if now.Before(read) || !r.Store.QuietSince(read) {
+			var err error
+			if jobs, err = store.Read(r.Store, func(tx *store.Tx) ([]store.Job, error) { return tx.Jobs(2 * MaxJobs) }); err != nil {
+				slog.Error("cannot read the jobs", "error", err)
+				now = time.Time{}
+			}
+			read = now
 		}
-		for _, job := range due {
+		for _, job := range jobs {
+			if job.Paused || job.Next.After(now) {
+				break
+			}
 			if _, running := busy.LoadOrStore(job.ID, true); running {
 				continue
 			}
