@@ -44,7 +44,7 @@ services:
   qdrant:
     <<: *hardened
     profiles: [qdrant]
-    image: ${QDRANT_IMAGE:-docker.io/qdrant/qdrant:v1.16.0-unprivileged}
+    image: ${QDRANT_IMAGE:-qdrant/qdrant:v1.16.0-unprivileged}
     environment:
       QDRANT__TELEMETRY_DISABLED: "true"
       QDRANT__STORAGE__SNAPSHOTS_PATH: /qdrant/storage/snapshots
@@ -55,7 +55,7 @@ services:
   searxng:
     <<: *hardened
     profiles: [searxng]
-    image: ${SEARXNG_IMAGE:-docker.io/searxng/searxng:latest}
+    image: ${SEARXNG_IMAGE:-searxng/searxng:latest}
     user: "977:977"
     environment:
       # It signs nothing that matters while no port is published.

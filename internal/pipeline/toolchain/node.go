@@ -90,28 +90,34 @@ func checkNpmTree(ctx context.Context, locks git.Tree) error {
 	if err != nil {
 		return err
 	}
-	settings, err := sandbox.Host{}.Output(ctx, "npm", "config", "list", "--json")
+	admitted, err := registries(ctx)
 	if err != nil {
 		return err
 	}
 	if !locks.Has(npmLock) {
 		texts[npmLock] = `{"packages": {}}`
 	}
-	return checkNpmSources(texts, registries(settings))
+	return checkNpmSources(texts, admitted)
 }
 
 // registries lists the user's registries, and the one that npm takes to stand for the main one.
-func registries(settings []byte) []string {
-	var all map[string]json.RawMessage
-	_ = json.Unmarshal(settings, &all) // with none, only the default is admitted
-	found := []string{"https://registry.npmjs.org/"}
-	for key, value := range all {
-		var url string
-		if (key == "registry" || strings.HasSuffix(key, ":registry")) && json.Unmarshal(value, &url) == nil && url != "" {
-			found = append(found, strings.TrimSuffix(url, "/")+"/")
+func registries(ctx context.Context) (found []string, err error) {
+	unconfigured := []string{"npm_config_registry", "NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "NPM_CONFIG_GLOBALCONFIG",
+		"npm_config_userconfig=/dev/null", "npm_config_globalconfig=/proc/none"}
+	for _, env := range [][]string{nil, unconfigured} {
+		settings, err := sandbox.Host{Env: env}.Output(ctx, "npm", "config", "list", "--json")
+		var all map[string]json.RawMessage
+		if err = cmp.Or(err, json.Unmarshal(settings, &all)); err != nil {
+			return nil, err
+		}
+		for key, value := range all {
+			var url string
+			if (key == "registry" || strings.HasSuffix(key, ":registry")) && json.Unmarshal(value, &url) == nil && url != "" {
+				found = append(found, strings.TrimSuffix(url, "/")+"/")
+			}
 		}
 	}
-	return found
+	return found, nil
 }
 
 // npmPackage is a manifest or an entry of a lock file. A struct would match keys without case, which npm does not.

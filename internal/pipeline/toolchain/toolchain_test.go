@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -207,5 +208,14 @@ func TestAVirtualenvsSettingsAreHidden(t *testing.T) {
 		if got := jailed(t, k, s, "cd "+venv+"; cat pip.conf bin/activate bin/postactivate 2>&-; python -c 'import sys; print(sys.prefix, end=\"\")'"); got != venv {
 			t.Errorf("got %q", got)
 		}
+	}
+}
+
+func TestNpmsOwnRegistryIsAdmittedBesideAMirror(t *testing.T) {
+	testenv.Need(t, "npm")
+	t.Setenv("npm_config_registry", "http://mirror.example")
+	found, err := registries(t.Context())
+	if err != nil || !slices.Contains(found, "http://mirror.example/") || !strings.HasPrefix(found[len(found)-1], "https://") {
+		t.Error(found, err)
 	}
 }
