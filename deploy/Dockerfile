@@ -12,7 +12,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /out/root/usr/bin/wintermute
 FROM scratch
 COPY --from=build /out/root/ /
 COPY --from=build --chown=65532:65532 /out/state/ /var/lib/
-ENV PATH=/usr/bin XDG_CONFIG_HOME=/etc XDG_STATE_HOME=/var/lib HOME=/var/lib/wintermute
+ENV PATH=/usr/bin XDG_CONFIG_HOME=/etc XDG_STATE_HOME=/var/lib HOME=/var/lib/wintermute WINTERMUTE_CONTAINER=1
 USER 65532:65532
 ENTRYPOINT ["wintermute"]
 CMD ["serve"]

@@ -18,7 +18,7 @@ func backupCommand() *cobra.Command {
 		Short: "Save conversations, memory, jobs, grants and the audit log to a new ZIP file, also while running",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return cli.WithLog(storePath, func(s *store.Store, _ *audit.Log) error { return backup.Write(s, args[0]) })
+			return cli.WithLog(cli.Existing(storePath), func(s *store.Store, _ *audit.Log) error { return backup.Write(s, args[0]) })
 		},
 	}
 }

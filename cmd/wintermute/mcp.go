@@ -85,10 +85,8 @@ func listTools(ctx context.Context, server *mcp.Server, asJSON bool) error {
 			fmt.Printf("%s\t%s\t%s\t%s\n", row.Server, plain.Line(row.Tool, 64), row.Status, plain.Line(row.Description, 80))
 		}
 	}
-	for _, name := range slices.Concat(server.Settings.Tools, server.Settings.ReadOnly) {
-		if err == nil && !slices.ContainsFunc(pins, func(p mcp.Pin) bool { return p.Name == name }) {
-			fmt.Fprintf(os.Stderr, "mcp.%s names the tool %q, which the server does not have\n", server.Name, name)
-		}
+	if unknown := server.Unknown(pins); err == nil && len(unknown) > 0 {
+		fmt.Fprintf(os.Stderr, "mcp.%s names %q, which the server does not have\n", server.Name, unknown)
 	}
 	return err
 }

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"wintermute/internal/assistant"
 	"wintermute/internal/assistant/assistanttest"
 	"wintermute/internal/broker"
+	"wintermute/internal/config"
 	"wintermute/internal/event"
 	"wintermute/internal/model/scripted"
 	"wintermute/internal/protocol"
@@ -52,6 +54,27 @@ func TestWhatIsTooLargeToReviewIsNeverPutToTheOwner(t *testing.T) {
 	out := w.Say("Hello", many)
 	w.Equal("shown, against fetched", len(w.Owner.Cards[0].Items), w.Visits.Load())
 	w.Contains(out.Calls[11].Reason, "too large to review")
+}
+
+func TestASocksProxyCanBeConfigured(t *testing.T) {
+	c, err := config.Parse(config.HomeAt(t.TempDir()), "[model]\nname = 'm'\nbase_url = 'http://127.0.0.1:1'\n[web]\nproxy = 'socks5://127.0.0.1:2'")
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, err := assistant.Open(c, assistant.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.Close()
+}
+
+func TestAPanicInATransactionLeavesTheStoreUsable(t *testing.T) {
+	w := assistanttest.New(t).Open("")
+	func() {
+		defer func() { _ = recover() }()
+		_ = w.Store.Update(func(*store.Tx) error { panic("a bug") })
+	}()
+	w.Equal("reply", w.Say("Hello").Raw, "Done.")
 }
 
 func TestARunStopsAtItsOwnBudget(t *testing.T) {

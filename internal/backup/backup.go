@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"wintermute/internal/audit"
+	"wintermute/internal/connector/memory"
 	"wintermute/internal/store"
 )
 
@@ -113,7 +114,7 @@ func check(path string) (tampered, err error) {
 	if _, err = log.Verify(); errors.As(err, new(*audit.Tampered)) {
 		tampered, err = err, nil
 	}
-	return tampered, errors.Join(err, s.Checkpoint())
+	return tampered, errors.Join(err, s.Update(memory.RefillQdrant), s.Checkpoint()) // Qdrant has moved on since
 }
 
 func setAside(storePath string) (dir string, err error) {

@@ -248,6 +248,9 @@ func (s *survey) server(server *mcp.Server) error {
 	if reaches != "" {
 		s.Send = append(s.Send, s.item(action, key+".read_only", "%s: anything that it knows, as arguments of %s, on the MCP server %s", reaches, tools, server.Name).widening())
 	}
+	if len(settings.Writable) > 0 {
+		s.Change = append(s.Change, s.item(action, key+".writable", "%s, if the MCP server %s writes there through %s", strings.Join(settings.Writable, ", "), server.Name, tools).widening())
+	}
 	pins, err := server.Pins()
 	others := slices.DeleteFunc(pins, func(p mcp.Pin) bool { return !server.Offers(p.Name) || server.Action(p.Name) == read })
 	if pins == nil || len(others) > 0 {

@@ -32,8 +32,8 @@ func TestLooseningASettingChangesTheAnswer(t *testing.T) {
 	const server = "[mcp.cal]\nurl = 'https://cal.example/mcp'\n"
 	w.Contains(report(w.Open(server)), "  if you approve  cal.example: anything")
 	w.Contains(report(w.Open(server+"read_only = ['look']")), "! freely          cal.example: anything", "mcp.cal.read_only")
-	if w.Open("[mcp.local]\ncommand = ['a']\nread_only = ['look']\nhosts = ['api.example']").NoJail == "" {
-		w.Contains(report(w), "! freely          api.example: anything")
+	if w.Open("[mcp.local]\ncommand = ['a']\nread_only = ['look']\nhosts = ['api.example']\nwritable = ['/srv/docs']").NoJail == "" {
+		w.Contains(report(w), "! freely          api.example: anything", "! freely          /srv/docs, if")
 	}
 }
 

@@ -188,14 +188,17 @@ func (b *Broker) Turn(ctx context.Context, req Request) (out Outcome, err error)
 		},
 	}
 	briefing := []string{req.Agent.Prompt}
-	loaded := toolRoom{count: maxLoadedTools, tokens: int(t.model.contextTokens.Load()) / 2}
+	loaded := NewToolRoom(int(t.model.contextTokens.Load()))
 	for _, connector := range slices.Concat(req.Connectors, b.connectors) {
 		if !slices.Contains(req.Agent.Connectors, connector.Name) {
 			scope.Withheld = append(scope.Withheld, connector)
 			continue
 		}
 		if connector.Load != nil {
-			connector.Tools = loaded.load(ctx, connector, req.Listen)
+			var warning string
+			if connector.Tools, warning = loaded.Load(ctx, connector); warning != "" && req.Listen != nil {
+				req.Listen(notice(warning))
+			}
 		}
 		scope.Granted = append(scope.Granted, connector)
 		if connector.Briefing != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"wintermute/internal/event"
 	"wintermute/internal/protocol"
 	"wintermute/internal/tool"
 )
@@ -12,13 +11,16 @@ import (
 // maxLoadedTools leaves room for the built-in ones within OpenAI's limit of 128.
 const maxLoadedTools = 100
 
-// toolRoom is what a request has left for tools that another program describes.
-type toolRoom struct{ count, tokens int }
+// ToolRoom is what a request has left for tools that another program describes.
+type ToolRoom struct{ count, tokens int }
 
-// load returns a connector's tools for this turn, or none if they would break every request.
-func (r *toolRoom) load(ctx context.Context, connector tool.Connector, listen event.Listener) []tool.Tool {
-	tools, warning := connector.Load(ctx)
-	left := toolRoom{r.count - len(tools), r.tokens}
+// NewToolRoom returns the room in a context of this size.
+func NewToolRoom(contextTokens int) *ToolRoom { return &ToolRoom{maxLoadedTools, contextTokens / 2} }
+
+// Load returns a connector's tools for this turn, or none if they would break every request.
+func (r *ToolRoom) Load(ctx context.Context, connector tool.Connector) (tools []tool.Tool, warning string) {
+	tools, warning = connector.Load(ctx)
+	left := ToolRoom{r.count - len(tools), r.tokens}
 	for _, t := range tools {
 		left.tokens -= protocol.Tokens(t.Spec().Description) + protocol.Tokens(t.Spec().Schema)
 	}
@@ -27,8 +29,5 @@ func (r *toolRoom) load(ctx context.Context, connector tool.Connector, listen ev
 	} else {
 		tools, warning = nil, fmt.Sprintf("%s is left out: its %d tools are more than a request has room for; list those that you need as \"tools\" in its section", connector.Name, len(tools))
 	}
-	if warning != "" && listen != nil {
-		listen(notice(warning))
-	}
-	return tools
+	return tools, warning
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -80,7 +81,7 @@ func AuditCommand(locate func() (string, error)) *cobra.Command {
 	flags.StringVar(&filter.Conversation, "conversation", "", "only this conversation")
 	flags.StringVar(&since, "since", "", "only from this long ago (2h) or this day (2027-01-31) on")
 	flags.IntVarP(&last, "last", "n", 0, "only the newest `N` matching records")
-	cmd.AddCommand(verifyCommand(locate, &asJSON))
+	cmd.AddCommand(verifyCommand(Existing(locate), &asJSON))
 	return cmd
 }
 
@@ -148,4 +149,15 @@ func writeRecord(w io.Writer, r audit.Record) error {
 	_, err := fmt.Fprintf(w, "%5d  %s  %-12s  %-6s  %s\n", r.Seq, r.Time.Local().Format(time.DateTime), r.Kind, r.Verdict,
 		strings.Join(slices.DeleteFunc(words, func(s string) bool { return s == "" }), " "))
 	return err
+}
+
+// Existing is storePath for a command that a new, empty store would turn into a false success.
+func Existing(storePath func() (string, error)) func() (string, error) {
+	return func() (string, error) {
+		path, err := storePath()
+		if _, missing := os.Stat(path); err == nil && missing != nil {
+			err = fmt.Errorf("there is no store here, so check the user, WINTERMUTE_HOME and XDG_STATE_HOME: %w", missing)
+		}
+		return path, err
+	}
 }

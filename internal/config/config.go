@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"wintermute/internal/sandbox"
 	"wintermute/internal/textfile"
 )
 
@@ -126,6 +128,21 @@ func (c *Config) check(k *checker) {
 		c.Workspaces[name] = dir
 	}
 	c.Daily.check(k)
+	for _, path := range slices.Compact(c.Private()) {
+		if sandbox.ShownToAll(resolve(path)) {
+			k.fail(path, "lies among the system's programs, which every command can read; move it, for example to /etc or /var/lib")
+		}
+	}
+}
+
+// PrivateIn returns a private path that lies in a folder, or "".
+func (c *Config) PrivateIn(dir string) string {
+	for _, path := range c.Private() {
+		if strings.HasPrefix(resolve(path)+"/", resolve(dir)+"/") {
+			return path
+		}
+	}
+	return ""
 }
 
 // Private lists the paths that no agent may read: the product's own folders and every secret file.

@@ -16,6 +16,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"":                       "model.name: must be set",
 		minimal + "api\u00a0= 1": "no-break space",
 		minimal + "input_price = 1\noutput_price = 1\n[model.fallback]\nname = 'b'\n[limits]\ncost_per_day = 1": "model.fallback.input_price",
+		minimal + "key_file = '/usr/local/share/key'":                                                           "every command can read",
 		minimal + "nom = 1":                               "line 3: unknown key model.nom",
 		minimal + "api_key = \"sk-canary\"":               "a file of its own",
 		minimal + "\n[limit]\nx = 1":                      "line 4: unknown key limit",

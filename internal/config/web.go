@@ -27,8 +27,8 @@ func (w *Web) check(k *checker) {
 			k.fail("web.allow_private", "%q must be an exact host and port, such as \"wiki.lan:8080\"", entry)
 		}
 	}
-	if w.Proxy != "" {
-		k.service("web.proxy", &w.Proxy)
+	if strings.Contains(w.Proxy, "@") { // the address guard checks the rest
+		k.fail("web.proxy", "must have no credentials")
 	}
 }
 

@@ -81,6 +81,11 @@ func TestWhatCannotBeCheckedIsNotTicked(t *testing.T) {
 	}
 
 	key := w.Write("key", "a-key-for-the-model")
+	t.Setenv("WINTERMUTE_CONTAINER", "1")
+	w.Check(os.Chmod(key, 0o640)) //nolint:gosec // as in the container
+	lines = examine(w, "key_file = '../key'\n[model.fallback]\nname = 'b'\nbase_url = '"+w.Model.URL+"/wrong'\n[workspaces]\na = 'missing'")
+	w.Contains(lines["jail"][:8]+lines["secrets"][:8]+lines["fallback model"][:7]+lines["workspaces"][:7], "skipped:skipped:failed:failed:")
+
 	w.Check(os.Chmod(key, 0o644)) //nolint:gosec // the mistake under test
 	lines = examine(w, "key_file = '../key'")
 	w.Contains(lines["secrets"]+lines["model"], "chmod 600", "skipped:")

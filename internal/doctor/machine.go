@@ -42,6 +42,9 @@ func jail(ctx context.Context) (string, error) {
 			err = fmt.Errorf("a command in it does not have %q", want)
 		}
 	}
+	if errors.Is(err, sandbox.ErrNoJail) && os.Getenv("WINTERMUTE_CONTAINER") != "" {
+		return "", skip("the container has none, so commands, PDFs and local MCP servers are off")
+	}
 	if why, fix, ok := strings.Cut(fmt.Sprint(err), ". "); ok && errors.Is(err, sandbox.ErrNoJail) {
 		err = fixable{why + "; so commands, PDFs and local MCP servers are off", fix}
 	}
@@ -86,12 +89,15 @@ func secrets(c *config.Config) (string, error) {
 	if len(files) == 0 {
 		return "", skip("no secret files are configured")
 	}
+	var unchecked error
 	for _, path := range files {
-		if err := secretFile(path); err != nil {
+		if err := secretFile(path); errors.As(err, new(skip)) {
+			unchecked = err
+		} else if err != nil {
 			return "", err
 		}
 	}
-	return fmt.Sprintf("%d can be read, and by no other user of this machine but their owner", len(files)), nil
+	return fmt.Sprintf("%d can be read, and by no other user of this machine but their owner", len(files)), unchecked
 }
 
 func secretFile(path string) error {
@@ -105,6 +111,9 @@ func secretFile(path string) error {
 	} else if err != nil || info.Mode()&0o040 == 0 {
 		return err
 	}
+	if os.Getenv("WINTERMUTE_CONTAINER") != "" {
+		return skip(fmt.Sprintf("their modes are right, but who is in group %d can be seen only on the host: getent group %[1]d", stat.Gid))
+	}
 	if others := members(stat.Gid, stat.Uid); len(others) > 0 {
 		return fixable{fmt.Sprintf("%s can also be read by %s, through group %d", path, strings.Join(others, ", "), stat.Gid),
 			"chmod 600 " + plain.ShellWord(path) + ", or give it a group that holds Wintermute's user alone"}
@@ -114,7 +123,7 @@ func secretFile(path string) error {
 
 // members returns the local users in a group, other than root, us and the owner of the file.
 func members(gid, owner uint32) (names []string) {
-	passwd, _ := os.ReadFile("/etc/passwd") // a container may have none, and then has no other users
+	passwd, _ := os.ReadFile("/etc/passwd") // without it there are no local users
 	for line := range strings.Lines(string(passwd)) {
 		name, _, _ := strings.Cut(line, ":")
 		u, err := user.Lookup(name)

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"wintermute/internal/assistant"
+	"wintermute/internal/broker"
 	"wintermute/internal/channel/telegram"
 	"wintermute/internal/config"
 	"wintermute/internal/connector/mcp"
@@ -27,6 +29,9 @@ func assistantChecks(a *assistant.Assistant) []check {
 		{"store", `stop Wintermute and run "wintermute restore" with your last backup`, p.store},
 		{"audit chain", "something other than Wintermute changed the store; compare it with a backup, and rotate what blast-radius lists", p.audit},
 		{"model", "check model.base_url, model.name and the key", p.model},
+		{"fallback model", "check base_url, name and the key in model.fallback", p.fallback},
+		{"transcription", "", p.transcription},
+		{"workspaces", "correct the path, or let Wintermute's user read the folder", p.workspaces},
 		{"skills", "correct the SKILL.md", p.skills},
 		{"search", "check search.base_url and the key", p.search},
 		{"embeddings", "check embeddings.base_url, embeddings.name and the key", p.embeddings},
@@ -55,11 +60,38 @@ func (p patient) audit(context.Context) (string, error) {
 	return fmt.Sprintf("%d records are intact", n), err
 }
 
-func (p patient) model(ctx context.Context) (string, error) {
-	name := p.Config.Model.Name
-	// A fallback would answer in its place.
-	c := *p.Config
-	c.Model.Fallback = nil
+func (p patient) model(ctx context.Context) (string, error) { return p.probe(ctx, p.Config.Model) }
+
+func (p patient) fallback(ctx context.Context) (string, error) {
+	if p.Config.Model.Fallback == nil {
+		return "", notConfigured
+	}
+	return p.probe(ctx, *p.Config.Model.Fallback)
+}
+
+func (p patient) transcription(context.Context) (string, error) {
+	if p.Config.Transcription == nil {
+		return "", notConfigured
+	}
+	return "", skip("not checked; send the bot a voice note")
+}
+
+func (p patient) workspaces(context.Context) (string, error) {
+	if len(p.Config.Workspaces) == 0 {
+		return "", notConfigured
+	}
+	for _, dir := range p.Config.Workspaces {
+		if _, err := os.ReadDir(dir); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprint(len(p.Config.Workspaces), " can be read"), nil
+}
+
+// probe asks one model, with no fallback that would answer in its place.
+func (p patient) probe(ctx context.Context, m config.Model) (string, error) {
+	c, name := *p.Config, m.Name
+	c.Model, c.Model.Fallback = m, nil
 	alone, err := assistant.Open(&c, assistant.Options{})
 	if err != nil {
 		return "", err
@@ -175,5 +207,15 @@ func mcpServer(ctx context.Context, server *mcp.Server) (string, error) {
 	if slices.ContainsFunc(pins, func(p mcp.Pin) bool { return server.Offers(p.Name) && !p.Usable() }) {
 		err = fixable{"it has new or changed tools, which stay off", "wintermute mcp accept " + server.Name}
 	}
-	return fmt.Sprintf("it has %d tools", len(pins)), err
+	if err != nil {
+		return "", err
+	}
+	if unknown := server.Unknown(pins); len(unknown) > 0 {
+		return "", fixable{"it has no tool " + strings.Join(unknown, ", "), `correct tools or read_only; "wintermute mcp" lists the names`}
+	}
+	tools, warning := broker.NewToolRoom(server.Config.Model.ContextTokens).Load(ctx, server.Connector())
+	if warning != "" {
+		err = errors.New(warning)
+	}
+	return fmt.Sprintf("%d tools are offered", len(tools)), err
 }

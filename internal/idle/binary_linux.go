@@ -9,7 +9,7 @@ import (
 )
 
 // unmapBinary drops the mappings of the binary that hold nothing but its file's own bytes.
-// Anonymous pages in one are changes, such as relocations or a debugger's, and would be lost.
+// Anonymous or swapped pages in one are changes, such as relocations or a debugger's, and would be lost.
 func unmapBinary() {
 	self, err := os.Readlink("/proc/self/exe")
 	if err != nil {
@@ -24,7 +24,9 @@ func unmapBinary() {
 		case !strings.HasSuffix(first, ":"):
 			_, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &mode)
 			readOnly = err == nil && !strings.Contains(mode, "w") && strings.HasSuffix(line, " "+self+"\n")
-		case readOnly && first == "Anonymous:" && strings.HasSuffix(line, " 0 kB\n"):
+		case first == "Anonymous:":
+			readOnly = readOnly && strings.HasSuffix(line, " 0 kB\n")
+		case readOnly && first == "Swap:" && strings.HasSuffix(line, " 0 kB\n"): // it comes later
 			defer unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED) //nolint:errcheck // at worst the pages stay
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,6 +43,15 @@ type Jail struct {
 
 // SystemPath is the PATH of a jail.
 const SystemPath = "/usr/local/bin:/usr/bin:/bin"
+
+// masked are the parts of /usr that a jail does not see.
+var masked = []string{"/usr/etc", "/usr/local/etc", "/usr/local/var", "/usr/src", "/usr/local/src"}
+
+// ShownToAll reports whether every jail sees a path, which must be absolute and free of links.
+func ShownToAll(path string) bool {
+	in := func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
+	return in("/usr") && !slices.ContainsFunc(masked, in)
+}
 
 // Mount shows a file or folder of the host in the jail.
 type Mount struct {

@@ -69,7 +69,7 @@ func (j Jail) layOut(l *launch) error {
 // laySystem shows programs and libraries, and of /etc only what they need and anyone may know.
 func laySystem(l *launch) {
 	l.add("--ro-bind", "/usr", "/usr")
-	for _, dir := range []string{"/usr/etc", "/usr/local/etc", "/usr/local/var", "/usr/src", "/usr/local/src"} {
+	for _, dir := range masked {
 		if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 			l.add("--tmpfs", dir, "--remount-ro", dir)
 		}

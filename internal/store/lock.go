@@ -10,7 +10,7 @@ import (
 // LockID names a lock that processes of one store share.
 type LockID int64
 
-// The locks. Each conversation has one more.
+// The locks. Each conversation and each job has one more.
 const (
 	LockSetup LockID = iota
 	LockDaemon
@@ -22,6 +22,9 @@ const (
 
 // ConversationLock is held for the length of a turn.
 func ConversationLock(id int64) LockID { return firstConversationLock + LockID(id) }
+
+// JobLock is held for the length of a job's run. Its range lies past that of any conversation.
+func JobLock(id int64) LockID { return 1<<48 + LockID(id) }
 
 // Lock waits until no other Store holds the lock, and takes it. The kernel frees it when
 // the holder dies. It does not exclude other goroutines that use this Store.

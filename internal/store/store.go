@@ -112,13 +112,17 @@ func (s *Store) Update(fn func(*Tx) error) error {
 	if err := s.tx.exec("BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
+	committed := false
+	defer func() { // also after a panic, which a caller may recover from
+		if !committed {
+			_ = s.tx.exec("ROLLBACK") // SQLite has rolled back already if the disk was full
+		}
+	}()
 	err := fn(&s.tx)
 	if err == nil {
 		err = s.tx.exec("COMMIT")
 	}
-	if err != nil {
-		_ = s.tx.exec("ROLLBACK") // SQLite has rolled back already if the disk was full
-	}
+	committed = err == nil
 	return err
 }
 

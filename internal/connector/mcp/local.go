@@ -78,6 +78,11 @@ func (s *Server) jail(ctx context.Context) (jail sandbox.Jail, program string, e
 	if err != nil {
 		return jail, "", err
 	}
+	for _, mount := range installed {
+		if held := s.Config.PrivateIn(mount.Source); held != "" {
+			return jail, "", fmt.Errorf("it is installed in %s, which also holds %s; move one of them", mount.Source, held)
+		}
+	}
 	jail = sandbox.Jail{
 		Dir: privateFolder, Env: []string{"HOME=" + privateFolder, "PATH=" + path},
 		Mounts: append(installed, sandbox.Mount{Source: private, Target: privateFolder, Access: sandbox.Writable}),
@@ -128,14 +133,10 @@ func locate(name string) (program string, mounts []sandbox.Mount, path string, e
 		show(modules+"/node_modules", "")
 	} else if isVirtualEnvironment(environment) {
 		show(environment, "")
-		link, _ := os.Readlink(filepath.Join(environment, "bin", "python"))
-		if python, err := resolve(filepath.Join(environment, "bin", "python")); err == nil && filepath.Dir(filepath.Dir(python)) != environment {
-			if !filepath.IsAbs(link) {
-				link = python
-			}
-			if base := filepath.Dir(filepath.Dir(python)); base != "/usr" {
-				show(base, filepath.Dir(filepath.Dir(link)))
-			}
+		link := leaving(filepath.Join(environment, "bin", "python"))
+		if python, err := resolve(link); err == nil && !strings.HasPrefix(link, environment+"/") && !strings.HasPrefix(link, "/usr/") {
+			show(python, link)
+			show(filepath.Join(python, "../../lib"), filepath.Join(link, "../../lib"))
 		}
 	} else {
 		show(program, "")
@@ -150,6 +151,21 @@ func locate(name string) (program string, mounts []sandbox.Mount, path string, e
 		}
 	}
 	return program, mounts, path, nil
+}
+
+// leaving follows a link through its neighbours, to the first absolute path that it names.
+func leaving(link string) string {
+	for range 8 {
+		target, err := os.Readlink(link)
+		if err != nil {
+			break
+		}
+		if filepath.IsAbs(target) {
+			return target
+		}
+		link = filepath.Join(filepath.Dir(link), target)
+	}
+	return link
 }
 
 func isVirtualEnvironment(dir string) bool {

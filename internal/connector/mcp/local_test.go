@@ -123,3 +123,11 @@ func TestAServerInAVirtualEnvironmentFindsItsModules(t *testing.T) {
 	_, err := w.Open("[mcp.py]\ncommand = ['../venv/bin/python', '-m', 'server']").MCP[0].Refresh(t.Context())
 	w.Contains(fmt.Sprint(err), "found it")
 }
+
+func TestAnInstallationThatHoldsASecretIsNotShown(t *testing.T) {
+	w := assistanttest.New(t)
+	w.Check(os.Chmod(w.Write("node_modules/server/run", "#!/bin/sh\n"), 0o700)) //nolint:gosec // a program
+	w.Open(fmt.Sprintf("key_file = %q\n[mcp.a]\ncommand = ['../node_modules/server/run']", w.Write("node_modules/key", "a-key-for-the-model")))
+	_, err := w.MCP[0].Refresh(t.Context())
+	w.Contains(fmt.Sprint(err), "which also holds")
+}

@@ -73,7 +73,7 @@ func (s *Server) load(ctx context.Context) (tools []tool.Tool, warning string) {
 	s.first.Lock()
 	defer s.first.Unlock()
 	pins, err := s.Pins()
-	if err == nil && pins == nil && time.Since(s.first.started) > retryAfter {
+	if err == nil && len(pins) == 0 && time.Since(s.first.started) > retryAfter {
 		if err = s.lookFirst(ctx); err == nil {
 			pins, err = s.Pins()
 		}
@@ -121,6 +121,13 @@ func (s *Server) lookFirst(turn context.Context) error {
 // Offers reports whether the configuration lets the model have a tool.
 func (s *Server) Offers(name string) bool {
 	return len(s.Settings.Tools) == 0 || slices.Contains(s.Settings.Tools, name)
+}
+
+// Unknown returns the names in the configuration that the server has no tool for.
+func (s *Server) Unknown(pins []Pin) []string {
+	return slices.DeleteFunc(slices.Concat(s.Settings.Tools, s.Settings.ReadOnly), func(name string) bool {
+		return slices.ContainsFunc(pins, func(p Pin) bool { return p.Name == name })
+	})
 }
 
 // Action is what a call of a tool counts as.

@@ -83,7 +83,7 @@ func (q *Qdrant) nearest(ctx context.Context, s *store.Store, vector []byte, lim
 		}{numbers(vector), limit}, &answer)
 	}
 	if err = ask(); egress.HasStatus(err, http.StatusNotFound) { // the server has lost the collection
-		if err = s.Update(func(tx *store.Tx) error { return tx.SetMeta(qdrantKey, "") }); err == nil {
+		if err = s.Update(RefillQdrant); err == nil {
 			err = ask()
 		}
 	}
@@ -171,3 +171,6 @@ func (q *Qdrant) prepare(ctx context.Context, s *store.Store) (ready bool, err e
 		return errors.Join(tx.ResetEmbedded(store.VectorHere), tx.SetMeta(qdrantKey, want))
 	})
 }
+
+// RefillQdrant has the collection made anew at the next search.
+func RefillQdrant(tx *store.Tx) error { return tx.SetMeta(qdrantKey, "") }

@@ -149,7 +149,7 @@ func (v *Vectors) CatchUp(ctx context.Context, s *store.Store, rebuild bool) (er
 		return err
 	}
 	if rebuild {
-		if err := s.Update(func(tx *store.Tx) error { return tx.SetMeta(qdrantKey, "") }); err != nil {
+		if err := s.Update(RefillQdrant); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -150,4 +151,33 @@ func TestAJobThatAnotherProcessAddsToAQuietStoreRuns(t *testing.T) {
 	case <-ctx.Done():
 		t.Error("it never ran")
 	}
+}
+
+func TestTwoProcessesMakeARunOnce(t *testing.T) {
+	w := assistanttest.New(t).Open("")
+	w.Check(w.Store.Update(func(tx *store.Tx) error {
+		_, err := tx.SaveJob(store.Job{Text: "Check", Task: &store.Task{}, Next: time.Now()})
+		return err
+	}))
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var runs atomic.Int64
+	var runners sync.WaitGroup
+	for range 2 {
+		own, err := store.Open(w.Store.Path())
+		w.Check(err)
+		defer own.Close()
+		runner := schedule.Runner{Store: own, Notify: w.Notify, RunTask: func(context.Context, store.Job) (store.Notice, error) {
+			runs.Add(1)
+			time.Sleep(200 * time.Millisecond)
+			return store.Notice{}, nil
+		}}
+		runners.Go(func() { runner.Run(ctx) })
+	}
+	select {
+	case <-w.Noticed():
+	case <-ctx.Done():
+	}
+	stop()
+	runners.Wait()
+	w.Equal("runs", runs.Load(), 1)
 }

@@ -19,7 +19,7 @@ const (
 	maxRunning = 4
 )
 
-// Runner runs jobs when they are due. Several may share a store: each run is reported once.
+// Runner runs jobs when they are due. Several may share a store: each run is made once.
 type Runner struct {
 	Store *store.Store
 	// RunTask runs the task's run that is due at job.Next, or resumes it.
@@ -86,7 +86,12 @@ func current(tx *store.Tx, job store.Job) (store.Job, error) {
 
 // fire runs a job once, however many runs were missed.
 func (r Runner) fire(ctx context.Context, job store.Job) error {
-	job, err := store.Read(r.Store, func(tx *store.Tx) (store.Job, error) { return current(tx, job) })
+	unlock, err := r.Store.Lock(ctx, store.JobLock(job.ID))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	job, err = store.Read(r.Store, func(tx *store.Tx) (store.Job, error) { return current(tx, job) })
 	if err != nil {
 		return err
 	}
