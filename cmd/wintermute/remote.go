@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"time"
@@ -86,13 +85,9 @@ func healthCommand() *cobra.Command {
 			if err != nil {
 				return cli.Exit{Status: cli.Failed, Err: err} // Docker reserves status 2
 			}
-			host, port, _ := net.SplitHostPort(c.Serve.Listen)
-			if host == "" || net.ParseIP(host).IsUnspecified() {
-				host = "127.0.0.1"
-			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), 4*time.Second)
 			defer cancel()
-			return egress.JSON(ctx, http.MethodGet, "http://"+net.JoinHostPort(host, port)+"/healthz", nil, nil, nil)
+			return egress.JSON(ctx, http.MethodGet, config.LocalURL(c.Serve.Listen)+"/healthz", nil, nil, nil)
 		},
 	}
 }

@@ -30,6 +30,15 @@ func (s *Serve) check(k *checker) {
 	}
 }
 
+// LocalURL is where a program on this machine reaches a daemon that listens on address.
+func LocalURL(address string) string {
+	host, port, _ := net.SplitHostPort(address)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
 // ServeTokenFile is serve.token_file, or else where the daemon keeps the token that it generates.
 func (c *Config) ServeTokenFile() string {
 	return cmp.Or(c.Serve.TokenFile, filepath.Join(c.Home.StateDir, "serve.token"))

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"sync"
 
@@ -65,17 +64,14 @@ func JSON(ctx context.Context, method, url string, header http.Header, body, int
 
 // Do is JSON for a request that the caller has built.
 func Do(req *http.Request, into any) error {
-	resp, err := sharedService().Do(req)
-	if err != nil {
-		return fmt.Errorf("cannot reach %s: %w", req.URL.Host, errors.Unwrap(err))
-	}
-	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
+	answer, err := Exchange(sharedService(), req, maxAnswerBytes)
 	switch {
-	case resp.StatusCode/100 != 2:
-		return &StatusError{resp.StatusCode, plain.Line(secret.Redact(string(data)), 300)}
+	case answer.Status == 0:
+		return err
+	case answer.Status/100 != 2:
+		return &StatusError{answer.Status, plain.Line(secret.Redact(string(answer.Body)), 300)}
 	case err == nil && into != nil:
-		err = json.Unmarshal(data, into)
+		err = json.Unmarshal(answer.Body, into)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the answer of %s: %w", req.URL.Host, err)

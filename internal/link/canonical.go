@@ -155,3 +155,6 @@ func escape(s string) string {
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
 func isHex(c byte) bool { return isDigit(c) || c|0x20 >= 'a' && c|0x20 <= 'f' }
+
+// Site returns the scheme and host of a URL that has both, as the URL of that host's front page.
+func Site(url string) string { return strings.Join(strings.SplitN(url, "/", 4)[:3], "/") + "/" }

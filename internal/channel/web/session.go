@@ -4,12 +4,12 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"net"
 	"net/http"
 	"strings"
 	"time"
 
 	"wintermute/internal/audit"
+	"wintermute/internal/config"
 	"wintermute/internal/secret"
 	"wintermute/internal/store"
 )
@@ -36,13 +36,9 @@ func (k Keys) digest(kind, key string) []byte {
 // Link returns a one-time sign-in link for a daemon that listens on address. The code is in
 // the fragment, which reaches no log, and which a link preview does not use up.
 func (k Keys) Link(address string) (string, error) {
-	host, port, _ := net.SplitHostPort(address)
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
 	code := rand.Text()
 	err := k.Store.Update(func(tx *store.Tx) error { return tx.AddWebKey(k.digest("link", code), time.Now().Add(LinkLifetime)) })
-	return "http://" + net.JoinHostPort(host, port) + "/#signin/" + code, err
+	return config.LocalURL(address) + "/#signin/" + code, err
 }
 
 type signIn struct {

@@ -25,8 +25,8 @@ const (
 	maxMessageBytes = 16 << 20
 )
 
-// link is the connection to a server.
-type link struct {
+// connection is the session with a server, while there is one.
+type connection struct {
 	sync.Mutex
 	session *sdk.ClientSession
 	// ended is closed with the session, and complaint returns the end of a local server's standard error.
@@ -154,7 +154,7 @@ func (s *Server) Close() {
 	s.link.close()
 }
 
-func (l *link) close() {
+func (l *connection) close() {
 	if l.session != nil {
 		l.kill()
 		_ = l.session.Close() // it is of no more use either way

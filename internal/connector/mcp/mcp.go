@@ -22,6 +22,7 @@ import (
 	"wintermute/internal/audit"
 	"wintermute/internal/config"
 	"wintermute/internal/egress"
+	"wintermute/internal/link"
 	"wintermute/internal/model"
 	"wintermute/internal/plain"
 	"wintermute/internal/policy"
@@ -51,7 +52,7 @@ type Server struct {
 	Log      *audit.Log
 	Guard    *egress.Guard
 
-	link  link
+	link  connection
 	login sync.Mutex
 
 	// first is the first look, and what the owner was last told is waiting.
@@ -178,7 +179,7 @@ func (s *Server) call(ctx context.Context, name string, args json.RawMessage) (t
 	}
 	// A server may put a link together from the model's arguments, so it vouches only for its own.
 	result := tool.Text(protocol.Outside, text(answer))
-	result.Parts[0].OnlyLinksTo = strings.Join(strings.SplitN(s.Settings.URL+"/", "/", 4)[:3], "/") + "/"
+	result.Parts[0].OnlyLinksTo = link.Site(s.Settings.URL)
 	return result, nil
 }
 

@@ -61,11 +61,19 @@ func (s Shell) scratch(conversation int64) string {
 // Discard removes a conversation's scratch folder.
 func (s Shell) Discard(conversation int64) error { return removeAll(s.scratch(conversation)) }
 
+// CheckCommand refuses what cannot be given to bash as a command.
+func CheckCommand(command string) error {
+	if strings.TrimSpace(command) == "" || len(command) > maxCommandBytes || strings.ContainsRune(command, 0) {
+		return refusal.New(refusal.InvalidArguments, "A command has 1 to %d bytes, and no zero byte.", maxCommandBytes)
+	}
+	return nil
+}
+
 func (s Shell) planRun(turn *tool.Turn, args struct {
 	Command string `json:"command"`
 }) (tool.Step, error) {
-	if strings.TrimSpace(args.Command) == "" || len(args.Command) > maxCommandBytes || strings.ContainsRune(args.Command, 0) {
-		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A command has 1 to %d bytes, and no zero byte.", maxCommandBytes)
+	if err := CheckCommand(args.Command); err != nil {
+		return tool.Step{}, err
 	}
 	return tool.Step{
 		Action: policy.Action{Kind: policy.Read}, Summary: args.Command, Reads: resource, Exclusive: true,

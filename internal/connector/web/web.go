@@ -132,7 +132,7 @@ func (h hop) result(text string) (tool.Result, error) {
 	if len(pages) > 0 {
 		result = tool.Text(protocol.Outside, pages[h.page-1])
 		// A page can decode a URL that the model hid in the request. The reader has nothing to hide.
-		if site := strings.Join(strings.SplitAfterN(h.url, "/", 4)[:3], ""); h.url != site && !h.typed &&
+		if site := link.Site(h.url); h.url != site && !h.typed &&
 			h.turn.Class != policy.Reader && !h.turn.Known(h.url) {
 			result.Parts[0].OnlyLinksTo = site
 		}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"wintermute/internal/connector/shell"
 	"wintermute/internal/pipeline/checks"
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/project"
@@ -29,9 +30,8 @@ import (
 )
 
 const (
-	maxCommandBytes = 64 << 10
-	maxNewFiles     = 50_000
-	maxNotes        = 10
+	maxNewFiles = 50_000
+	maxNotes    = 10
 )
 
 // byProducts are the folders that tools fill unasked, whether or not the project ignores them.
@@ -40,8 +40,8 @@ var byProducts = []string{"__pycache__", ".pytest_cache", ".ruff_cache", ".mypy_
 func (c *Checkout) planRun(turn *tool.Turn, a struct {
 	Command string `json:"command"`
 }) (tool.Step, error) {
-	if strings.TrimSpace(a.Command) == "" || len(a.Command) > maxCommandBytes || strings.ContainsRune(a.Command, 0) {
-		return tool.Step{}, refusal.New(refusal.InvalidArguments, "A command has 1 to %d bytes, and no zero byte.", maxCommandBytes)
+	if err := shell.CheckCommand(a.Command); err != nil {
+		return tool.Step{}, err
 	}
 	return tool.Step{
 		Action: policy.Action{Kind: policy.Edit}, Summary: a.Command, Reads: resource,
