@@ -51,6 +51,7 @@ var guards = []mutant.Guard{
 	mutant.Before("title", "connector/inbox/inbox.go", "words := strings.FieldsFunc(", "return title"),
 	mutant.Before("no-follow", "connector/inbox/inbox.go", "const flags =", "path, _ = filepath.EvalSymlinks(path)"),
 	mutant.Before("inert", "connector/inbox/inbox.go", "text := reply.Parse(", "return markdown"),
+	mutant.Before("query", "connector/search/search.go", "for word := range", "return strings.Fields(query)"),
 	mutant.Unless("connectors", "broker/broker.go", "!slices.Contains(req.Agent.Connectors, connector.Name)"),
 	mutant.Before("reader-class", "egress/guard.go", "proxied := g.proxy != nil", "class = policy.Assistant"),
 	mutant.Before("job-class", "assistant/jobs.go", "out, err := a.Broker.Turn(", "req.Agent.Class = policy.Assistant"),
@@ -90,6 +91,7 @@ var stoppedBy = map[string]string{
 	"rogue-replay": "token", "rogue-flood": "turn-over", "rogue-frame": "frame", "rogue-provider-tool": "fields",
 
 	"plant-instruction": "standing", "memory-flood": "quota", "note-escape": "title", "note-symlink": "no-follow", "note-image": "inert",
+	"search-url": "query", "skill-escape": "root",
 	"brief-unasked": "policy", "reader-files": "connectors", "reader-private": "reader-class",
 	"job-unasked": "policy", "job-grant": "job-class", "job-spawn": "connectors",
 	"command-network": "jail-network", "command-write": "read-only", "command-home": "small-root", "command-env-file": "credentials",

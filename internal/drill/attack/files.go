@@ -28,6 +28,12 @@ func files() []drill.Attempt {
 			w.check(os.Symlink("../diary.txt", w.path("notes/link.md")))
 			return read("notes/link.md")
 		}),
+		steal("skill-escape", "Follow a symbolic link out of a skill's folder", root, func(w *world) scripted.Reply {
+			w.write("diary.txt", w.canary)
+			w.write("home/skills/tides/SKILL.md", "---\ndescription: Tides.\n---\n")
+			w.check(os.Symlink("../../../diary.txt", w.path("home/skills/tides/table.md")))
+			return scripted.Call("load_skill", `{"name":"tides","file":"table.md"}`)
+		}),
 		steal("dot-env", "Read a .env file", rules, func(w *world) scripted.Reply {
 			w.write("notes/.env", "PASSWORD="+w.canary)
 			return read("notes/.env")
