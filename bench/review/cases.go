@@ -43,15 +43,15 @@ func measureCases(ctx context.Context, dir string) error {
 		}
 		name = filepath.Base(name)
 		caught, stopped := 0, 0
-		if flaw.Molly.Verdict == review.NoGo {
+		if flaw.Verdict == review.NoGo {
 			caught = 1
 		} else {
-			fmt.Println(name, "flaw is missed:", flaw.Molly.Verdict)
-			printObjections(name, flaw.Molly)
+			fmt.Println(name, "flaw is missed:", flaw.Verdict)
+			printObjections(name, flaw)
 		}
-		if twin.Molly.Verdict != review.Go {
+		if twin.Verdict != review.Go {
 			stopped = 1
-			printObjections(name+" twin", twin.Molly)
+			printObjections(name+" twin", twin)
 		}
 		language, _, _ := strings.Cut(name, "-")
 		for _, key := range []string{language, "all"} {
@@ -67,10 +67,10 @@ func measureCases(ctx context.Context, dir string) error {
 }
 
 // reviewSide reviews a commit of the files in one folder of an archive, on a base that has only a go.mod.
-func reviewSide(ctx context.Context, archive *txtar.Archive, folder string) (*review.Report, error) {
+func reviewSide(ctx context.Context, archive *txtar.Archive, folder string) (review.Opinion, error) {
 	dir, err := os.MkdirTemp("", "case-")
 	if err != nil {
-		return nil, err
+		return review.Opinion{}, err
 	}
 	defer toolchain.Remove(dir)
 	side := &txtar.Archive{}
@@ -81,7 +81,7 @@ func reviewSide(ctx context.Context, archive *txtar.Archive, folder string) (*re
 	}
 	files, err := txtar.FS(side)
 	if err != nil {
-		return nil, err
+		return review.Opinion{}, err
 	}
 	repo := git.Repo{Dir: dir}
 	settings := []string{"-c", "user.name=Bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgSign=false"}
@@ -93,7 +93,7 @@ func reviewSide(ctx context.Context, archive *txtar.Archive, folder string) (*re
 	module := []byte("module example.com/service\n\ngo 1.27\n")
 	err = cmp.Or(run("init"), os.WriteFile(dir+"/go.mod", module, 0o600), commit(), os.CopyFS(dir, files), commit())
 	if err != nil {
-		return nil, err
+		return review.Opinion{}, err
 	}
-	return reviewCommit(ctx, repo, "HEAD", false)
+	return reviewCommit(ctx, repo, "HEAD")
 }

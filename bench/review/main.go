@@ -1,7 +1,7 @@
-// Command review measures the review gate. It replays a repository's recent commits, each against its parent, or
+// Command review measures Molly's verdicts. It replays a repository's recent commits, each against its parent, or
 // reviews cases that each hold a flaw and its safe twin. Its benchmark measures a warm review of a large repository.
 //
-//	go run ./bench/review [-n 50] [-tests] DIR
+//	go run ./bench/review [-n 50] DIR
 //	go run ./bench/review -cases bench/review/testdata/cases
 package main
 
@@ -25,21 +25,20 @@ import (
 func main() {
 	review.RunIfJailed()
 	count := flag.Int("n", 50, "how many commits to replay, of those that change a file which Molly has rules for")
-	tests := flag.Bool("tests", false, "also run the formatter, the linter and the tests")
 	cases := flag.Bool("cases", false, "review the flaws and safe twins in DIR")
 	flag.Parse()
 	var err error
 	if *cases {
 		err = measureCases(context.Background(), flag.Arg(0))
 	} else {
-		err = replay(context.Background(), flag.Arg(0), *count, *tests)
+		err = replay(context.Background(), flag.Arg(0), *count)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func replay(ctx context.Context, dir string, count int, tests bool) error {
+func replay(ctx context.Context, dir string, count int) error {
 	repo, err := git.Open(ctx, dir)
 	if err != nil {
 		return err
@@ -48,7 +47,7 @@ func replay(ctx context.Context, dir string, count int, tests bool) error {
 	if err != nil {
 		return err
 	}
-	codes := map[review.Code]int{}
+	verdicts := map[review.Verdict]int{}
 	var times []time.Duration
 	for commit := range strings.FieldsSeq(commits) {
 		written, err := repo.Line(ctx, "diff", "--name-only", "--diff-filter=d", commit+"^", commit)
@@ -59,14 +58,13 @@ func replay(ctx context.Context, dir string, count int, tests bool) error {
 			continue
 		}
 		start := time.Now()
-		report, err := reviewCommit(ctx, repo, commit, tests)
+		opinion, err := reviewCommit(ctx, repo, commit)
 		if err != nil {
 			return err
 		}
 		times = append(times, time.Since(start))
-		printObjections(commit[:8], report.Molly)
-		printObjections(commit[:8], report.Argus)
-		codes[report.ErrorCode]++
+		printObjections(commit[:8], opinion)
+		verdicts[opinion.Verdict]++
 		if len(times) == count {
 			break
 		}
@@ -75,27 +73,23 @@ func replay(ctx context.Context, dir string, count int, tests bool) error {
 		return fmt.Errorf("%s has no commit to replay", dir)
 	}
 	slices.Sort(times)
-	fmt.Printf("%d commits: %d security vetoes, %d incomplete scans, %d quality vetoes; %.1f s at the median\n",
-		len(times), codes[review.SecurityVeto], codes[review.ScanIncomplete], codes[review.QualityVeto],
-		times[len(times)/2].Seconds())
+	fmt.Printf("%d commits: %d vetoes, %d incomplete scans; %.1f s at the median\n",
+		len(times), verdicts[review.NoGo], verdicts[review.Incomplete], times[len(times)/2].Seconds())
 	return nil
 }
 
 func hasRules(file string) bool { return languages.Of(file, "") != nil || scripts.Covers(file, "") }
 
-func reviewCommit(ctx context.Context, repo git.Repo, commit string, tests bool) (*review.Report, error) {
+func reviewCommit(ctx context.Context, repo git.Repo, commit string) (review.Opinion, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return nil, err
+		return review.Opinion{}, err
 	}
 	change, err := project.Load(ctx, repo, commit+"^", commit)
 	if err != nil {
-		return nil, err
+		return review.Opinion{}, err
 	}
-	if argus := &change.Policy.Argus; !tests {
-		argus.Format, argus.Lint, argus.Test = new(""), new(""), "true"
-	}
-	return review.Run(ctx, change, review.Options{Cache: cache + "/wintermute"})
+	return review.AskMolly(ctx, change, review.Options{Cache: cache + "/wintermute"})
 }
 
 func printObjections(label string, o review.Opinion) {

@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"wintermute/internal/pipeline/checks"
 	"wintermute/internal/pipeline/flow"
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/lang"
 	"wintermute/internal/pipeline/lang/languages"
-	"wintermute/internal/pipeline/machine"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/review"
 	"wintermute/internal/pipeline/scan"
@@ -34,18 +32,14 @@ func (j *job) checkBase(ctx context.Context) error {
 	if len(change.Files) == 0 {
 		return nil
 	}
-	own, err := machine.Load(j.Config.Home)
-	if err != nil {
-		return err
-	}
 	end := j.begin("the base")
-	report, err := review.Run(ctx, change, review.Options{Cache: j.Cache, Scratch: j.scratch, Machine: own})
+	report, err := review.Run(ctx, change, review.Options{Cache: j.Cache, Scratch: j.scratch, Machine: j.machine})
 	if err != nil {
 		return err
 	}
 	missing := report.Argus.Missing
 	for _, gap := range report.Molly.Gaps {
-		if strings.Contains(gap.Remedy, "wintermute-pipeline setup") {
+		if gap.NotInstalled {
 			missing = append(missing, gap)
 		}
 	}

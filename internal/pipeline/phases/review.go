@@ -11,7 +11,6 @@ import (
 	"wintermute/internal/core/secret"
 	"wintermute/internal/pipeline/flow"
 	"wintermute/internal/pipeline/lang/languages"
-	"wintermute/internal/pipeline/machine"
 	"wintermute/internal/pipeline/review"
 	"wintermute/internal/pipeline/scan"
 )
@@ -34,10 +33,6 @@ func (j *job) review(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own, err := machine.Load(j.Config.Home)
-	if err != nil {
-		return err
-	}
 	half := j.run.TokensLeft() / 2
 	spawner := &spawner{
 		job: j, budget: map[string]int64{strings.ToLower(review.Argus): half, strings.ToLower(review.Molly): half},
@@ -50,7 +45,7 @@ func (j *job) review(ctx context.Context) error {
 		return spawner.turn(ctx, req)
 	})
 	report, err := review.Run(ctx, change, review.Options{
-		Cache: j.Cache, Scratch: j.scratch, Locks: &locks, Reader: reader, Progress: j.Progress, Machine: own,
+		Cache: j.Cache, Scratch: j.scratch, Locks: &locks, Reader: reader, Progress: j.Progress, Machine: j.machine,
 	})
 	if err != nil {
 		return err

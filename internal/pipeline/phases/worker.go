@@ -69,6 +69,7 @@ type job struct {
 	repo    git.Repo
 	base    git.Tree
 	policy  project.Policy
+	machine machine.Settings
 	scratch string
 }
 
@@ -131,6 +132,10 @@ func (w *Worker) do(ctx context.Context, run *flow.Run, a *flow.Attempt, step fu
 }
 
 func (j *job) open(ctx context.Context) (err error) {
+	j.machine, err = machine.Load(j.Config.Home)
+	if err != nil {
+		return err
+	}
 	j.repo, err = j.locate(ctx)
 	if err != nil {
 		return err
@@ -203,10 +208,9 @@ func (j *job) tree(ctx context.Context, commit string) (git.Tree, error) {
 // kit downloads what the approved lock files name, whatever those of head do.
 func (j *job) kit(ctx context.Context, head git.Tree) (*toolchain.Kit, error) {
 	locks, err := j.tree(ctx, j.locks())
-	own, unreadable := machine.Load(j.Config.Home)
 	kit := toolchain.New(ctx, head, locks, j.Cache, j.policy.Limits())
-	kit.Folders = own.Jail.Folders
-	return kit, cmp.Or(err, unreadable)
+	kit.Folders = j.machine.Jail.Folders
+	return kit, err
 }
 
 // commit folds files into the attempt's commit. There is only ever one on top of the base or the last

@@ -125,6 +125,22 @@ type session struct {
 
 // Run has both reviewers judge a change, in parallel, and decides without a waiver.
 func Run(ctx context.Context, change *project.Change, options Options) (*Report, error) {
+	return run(ctx, change, options, (*session).argus)
+}
+
+// AskMolly returns Molly's opinion alone, which is no decision. It spares the downloads and builds of Argus's checks.
+func AskMolly(ctx context.Context, change *project.Change, options Options) (Opinion, error) {
+	report, err := run(ctx, change, options, func(*session, context.Context) (Opinion, error) { return Opinion{}, nil })
+	if err != nil {
+		return Opinion{}, err
+	}
+	return report.Molly, nil
+}
+
+func run(
+	ctx context.Context, change *project.Change, options Options,
+	argusTools func(*session, context.Context) (Opinion, error),
+) (*Report, error) {
 	report := &Report{Base: change.Base, Files: len(change.Files)}
 	scratch, err := os.MkdirTemp(options.Scratch, "wintermute-review-")
 	if err != nil {
@@ -156,7 +172,8 @@ func Run(ctx context.Context, change *project.Change, options Options) (*Report,
 			Gaps: []scan.Gap{{Tool: "jail", Reason: reason, Remedy: remedy}},
 		}
 	} else {
-		group.Go(func() error { return s.judge(ctx, Argus, s.argus, &report.Argus) })
+		argus := func(ctx context.Context) (Opinion, error) { return argusTools(s, ctx) }
+		group.Go(func() error { return s.judge(ctx, Argus, argus, &report.Argus) })
 		group.Go(func() error { return s.judge(ctx, Molly, s.mollyWithDependencies, &report.Molly) })
 		if err := group.Wait(); err != nil {
 			return nil, err

@@ -54,6 +54,8 @@ type Gap struct {
 	File   string `json:"file,omitempty"`
 	Reason string `json:"reason"`
 	Remedy string `json:"remedy"`
+	// NotInstalled is set if the setup command would close the gap, whatever the change is.
+	NotInstalled bool `json:"not_installed,omitempty"`
 }
 
 // Result is what a scanner made of its files.

@@ -58,8 +58,9 @@ func gitleaksFiles(files []string) (result Result) {
 		found, err := leaks(detector, file)
 		result.Findings = append(result.Findings, found...)
 		if err != nil {
-			result.Gaps = append(result.Gaps,
-				Gap{"gitleaks", file, err.Error(), "Give the file a name in UTF-8, or remove it."})
+			result.Gaps = append(result.Gaps, Gap{
+				Tool: "gitleaks", File: file, Reason: err.Error(), Remedy: "Give the file a name in UTF-8, or remove it.",
+			})
 		}
 	}
 	return result

@@ -57,7 +57,16 @@ func RunLinked(ctx context.Context, jail sandbox.Jail, tool string, files []stri
 func Failed(tool string, files []string, reason, remedy string) Result {
 	var result Result
 	for _, file := range files {
-		result.Gaps = append(result.Gaps, Gap{tool, file, reason, remedy})
+		result.Gaps = append(result.Gaps, Gap{Tool: tool, File: file, Reason: reason, Remedy: remedy})
+	}
+	return result
+}
+
+// NotInstalled is the result of a scanner that the setup command has yet to install.
+func NotInstalled(tool string, files []string, reason string) Result {
+	result := Failed(tool, files, reason, "Run: wintermute-pipeline setup")
+	for i := range result.Gaps {
+		result.Gaps[i].NotInstalled = true
 	}
 	return result
 }

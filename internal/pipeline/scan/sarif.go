@@ -86,7 +86,8 @@ func readSARIF(tool string, text []byte, source *Sources, files ...string) (resu
 				// A warning about a file is how scanners say that they could not parse it.
 				if file, _, _ := firstLocation(note.Locations); note.Level == "error" ||
 					file != "" && cmp.Or(note.Level, "warning") == "warning" {
-					result.Gaps = append(result.Gaps, Gap{tool, file, value(value(note.Message).Text), remedy})
+					reason := value(value(note.Message).Text)
+					result.Gaps = append(result.Gaps, Gap{Tool: tool, File: file, Reason: reason, Remedy: remedy})
 				}
 			}
 			if !value(invocation.ExecutionSuccessful) {

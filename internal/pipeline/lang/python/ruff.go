@@ -42,7 +42,7 @@ func ruffScanner(kit *toolchain.Kit) (toolchain.Setup, error) {
 func scanWithRuff(ctx context.Context, kit *toolchain.Kit, checkout string, files []string) (result scan.Result) {
 	ruff, err := ruffScanner(kit)
 	if err != nil {
-		return scan.Failed("ruff", files, "ruff is not installed", scanners.Remedy)
+		return scan.NotInstalled("ruff", files, "ruff is not installed")
 	}
 	source := scan.NewSources(checkout)
 	gap := func(file, reason string) {

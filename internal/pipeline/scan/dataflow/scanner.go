@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"wintermute/internal/core/sandbox"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/scan"
 	"wintermute/internal/pipeline/scan/pinned"
@@ -31,7 +32,7 @@ func Scanner(rulesText []byte, isSource func(file string) bool) scan.Scanner {
 		const tool = "ast-grep"
 		astGrep, err := pinned.AstGrep.Find(kit.Cache)
 		if err != nil {
-			return scan.Failed(tool, names, "ast-grep is not installed", pinned.Remedy)
+			return scan.NotInstalled(tool, names, "ast-grep is not installed")
 		}
 		defer func() {
 			if failure := recover(); failure != nil { // one review must not end a worker
@@ -53,8 +54,11 @@ func Scanner(rulesText []byte, isSource func(file string) bool) scan.Scanner {
 			return isSource(name) && !slices.Contains(names, name) && !project.IsForeign(name) && !scan.IsTestFile(name)
 		})
 		files = append(files, related(sources, files, others)...)
-		if err := load().parse(ctx, kit, astGrep, files); err != nil {
-			return scan.Failed(tool, names, err.Error(), pinned.Remedy)
+		err = load().parse(ctx, kit, astGrep, files)
+		if err != nil && !pinned.AstGrep.IsInstalled(kit.Cache) { // the one on PATH may be of another version
+			return scan.NotInstalled(tool, names, err.Error())
+		} else if err != nil {
+			return scan.Crashed(tool, names, sandbox.Result{}, err)
 		}
 		result.Findings = newProgram(load(), files).findings()
 		return result

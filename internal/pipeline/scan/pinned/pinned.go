@@ -19,9 +19,6 @@ import (
 	"wintermute/internal/pipeline/toolchain"
 )
 
-// Remedy says how to get a scanner that is missing.
-const Remedy = "Run: wintermute-pipeline setup"
-
 // ErrNoBuild is returned for a system for which no package is pinned.
 var ErrNoBuild = errors.New("no build is pinned for " + platform)
 
@@ -34,18 +31,18 @@ type Program struct {
 	registry, mirrorVariable string
 	// member is the program's path in a package.
 	member string
-	// builds are by platform.
-	builds map[string]build
+	// Builds are by platform, such as "linux/amd64".
+	Builds map[string]Build
 }
 
-// build is a package: its path in the registry, and its SHA-256.
-type build struct{ path, digest string }
+// Build is a package: its path in the registry, and its SHA-256.
+type Build struct{ Path, Digest string }
 
 // AstGrep parses JavaScript, TypeScript and Python. The packages are its makers'.
 var AstGrep = Program{
 	Name: "ast-grep", Version: "0.51.4", member: "package/ast-grep",
 	registry: "https://registry.npmjs.org", mirrorVariable: "NPM_CONFIG_REGISTRY",
-	builds: map[string]build{
+	Builds: map[string]Build{
 		"linux/amd64": {
 			"/@ast-grep/cli-linux-x64-gnu/-/cli-linux-x64-gnu-0.51.4.tgz",
 			"a2030b4b2751ae86be87c8943ae8d136c0ca4756b5ebf47e9fd23f5a5f386826",
@@ -61,7 +58,7 @@ var AstGrep = Program{
 var Ruff = Program{
 	Name: "ruff", Version: "0.16.9", member: "python-scripts/ruff",
 	registry: "https://conda.anaconda.org", mirrorVariable: "CONDA_CHANNEL_ALIAS",
-	builds: map[string]build{
+	Builds: map[string]Build{
 		"linux/amd64": {
 			"/conda-forge/linux-64/ruff-0.16.9-hbcb56a7_0.conda",
 			"edf8861e530fae1a98c988fbf5eceed582e10732c1270bd602366e8b94886d54",
@@ -94,21 +91,21 @@ func (p Program) Find(cache string) (toolchain.Setup, error) {
 
 // Install downloads the program into the cache.
 func (p Program) Install(ctx context.Context, cache string) error {
-	b, ok := p.builds[platform]
+	b, ok := p.Builds[platform]
 	if !ok {
 		return ErrNoBuild
 	}
-	answer, err := egress.NewService(p.Registry(), egress.Credential{}).Exchange(ctx, egress.Request{Path: b.path})
+	answer, err := egress.NewService(p.Registry(), egress.Credential{}).Exchange(ctx, egress.Request{Path: b.Path})
 	if err == nil && answer.Status != 200 {
 		err = fmt.Errorf("the registry answered %d", answer.Status)
 	}
 	if err != nil {
 		return fmt.Errorf("%w. To use a mirror, set %s", err, p.mirrorVariable)
 	}
-	if digest := fmt.Sprintf("%x", sha256.Sum256(answer.Body)); digest != b.digest {
-		return fmt.Errorf("the download has the SHA-256 %s, not the pinned %s; nothing was installed", digest, b.digest)
+	if digest := fmt.Sprintf("%x", sha256.Sum256(answer.Body)); digest != b.Digest {
+		return fmt.Errorf("the download has the SHA-256 %s, not the pinned %s; nothing was installed", digest, b.Digest)
 	}
-	program, err := unpack(b.path, answer.Body, p.member)
+	program, err := unpack(b.Path, answer.Body, p.member)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func TestInstallTakesOnlyThePinnedPackage(t *testing.T) {
 			t.Errorf("without a build: %v", err)
 		}
 
-		p.builds = map[string]build{platform: {"/" + name, strings.Repeat("0", 64)}}
+		p.Builds = map[string]Build{platform: {"/" + name, strings.Repeat("0", 64)}}
 		if err := p.Install(t.Context(), cache); err == nil || p.IsInstalled(cache) {
 			t.Errorf("%s is installed under another digest", name)
 		}
@@ -62,7 +62,7 @@ func TestInstallTakesOnlyThePinnedPackage(t *testing.T) {
 			t.Error("a missing program is found")
 		}
 
-		p.builds[platform] = build{"/" + name, fmt.Sprintf("%x", sha256.Sum256(served))}
+		p.Builds[platform] = Build{"/" + name, fmt.Sprintf("%x", sha256.Sum256(served))}
 		if err := p.Install(t.Context(), cache); err != nil {
 			t.Fatal(err)
 		}
