@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -59,7 +58,12 @@ func (d *daemon) call(path, bearer string, body, into any) []byte {
 	if body == nil {
 		method = http.MethodGet
 	}
-	request := must(http.NewRequest(method, "http://"+d.address+path, bytes.NewReader(must(json.Marshal(body)))))
+	return d.request(method, path, bearer, must(json.Marshal(body)), into)
+}
+
+// request is call for any method and any body.
+func (d *daemon) request(method, path, bearer string, body []byte, into any) []byte {
+	request := must(http.NewRequest(method, "http://"+d.address+path, bytes.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+bearer)
 	resp := must(client.Do(request)) //nolint:bodyclose // on the next line
 	defer resp.Body.Close()
@@ -89,38 +93,6 @@ func (d *daemon) apiChat() chat {
 		d.call("/v1/chat/completions", token, map[string]any{"model": "wintermute", "messages": messages}, &out)
 		messages = append(messages, out.Choices[0].Message)
 		expect(out.Choices[0].Message.Content, answer)
-	}
-}
-
-// pageChat makes the requests that the web page makes.
-func (b *bench) pageChat(d *daemon, conversation string) chat {
-	if d.session == "" {
-		_, code, _ := strings.Cut(string(must(b.command(d.subject, "signin").Output())), "#signin/")
-		var in struct{ Session string }
-		d.call("/ui/session", "", map[string]string{"code": strings.TrimSpace(code)}, &in)
-		d.session = in.Session
-	}
-	var pulse struct {
-		Stamp string
-		Live  struct {
-			Queued  int64
-			Problem string
-		}
-	}
-	live := &pulse.Live
-	var page struct{ Items []struct{ ID int64 } }
-	last := int64(0)
-	return func(text string) {
-		d.call("/ui/messages", d.session, map[string]string{"conversation": conversation, "text": text}, nil)
-		for live.Queued = 1; live.Queued > 0; {
-			d.call("/ui/pulse?conversation="+conversation+"&seen="+pulse.Stamp, d.session, nil, &pulse)
-		}
-		if live.Problem != "" {
-			log.Panic(live.Problem)
-		}
-		expect(string(d.call(fmt.Sprint("/ui/conversations/", conversation, "?after=", last), d.session, nil, &page)),
-			answer)
-		last = page.Items[len(page.Items)-1].ID
 	}
 }
 

@@ -155,7 +155,7 @@ func memories(b *bench) {
 			b.report(fmt.Sprintf("import %d memories, %s", n, kind[0]), "ms",
 				b.run(s, "Imported", "memory", "import", "memory.md"))
 			d := b.serve(s)
-			b.pageChat(d, "")
+			b.signIn(d)
 			found := 0
 			b.report("  search on the web page", "ms", b.repeat(func(run int) float64 {
 				wanted := sentence(run * 307 % n)

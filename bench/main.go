@@ -32,8 +32,13 @@ type suite struct {
 var compared = []suite{{"turn", oneShot}, {"daemon", serving}, {"long", longChat}}
 
 var alone = []suite{
-	{"telegram", telegram},
+	{"services", chatServices},
 	{"load", load},
+	{"turns", manyTurns},
+	{"conversations", manyConversations},
+	{"documents", documents},
+	{"edits", edits},
+	{"api", apis},
 	{"pages", pages},
 	{"files", files},
 	{"memories", memories},
@@ -42,8 +47,9 @@ var alone = []suite{
 	{"calendar", calendars},
 	{"checks", checks},
 	{"jail", goBenchmarks("internal/core/sandbox", "Enter", "200x")},
+	{"endpoint", goBenchmarks("internal/core/relay", "FirstByte", "300x")},
 	{"review", goBenchmarks("bench/review", ".", "5x")},
-	{"pipeline", goBenchmarks("bench/pipeline", "Overhead", "10x")},
+	{"pipeline", goBenchmarks("bench/pipeline", "Overhead|Revise", "10x")},
 	{"workers", goBenchmarks("bench/pipeline", "Throughput", "1x")},
 	{"updater", goBenchmarks("bench/updater", ".", "50x")},
 }

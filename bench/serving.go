@@ -10,7 +10,6 @@ import (
 	"wintermute/internal/app/assistant"
 	"wintermute/internal/core/protocol"
 	"wintermute/internal/core/store"
-	"wintermute/internal/testkit/botapi"
 	"wintermute/internal/testkit/scripted"
 )
 
@@ -51,34 +50,6 @@ func serving(b *bench) {
 		})...)
 	}
 	idle(75*time.Second, "those turns") // an agent process waits a minute for its next turn
-}
-
-// telegram measures from the moment that the Bot API has a message to the moment that it has the reply.
-func telegram(b *bench) {
-	api := botapi.Start(1, 1)
-	defer api.Close()
-	s := b.wintermute("telegram",
-		fmt.Sprintf("[telegram]\nowners = [7]\ntoken_file = 'bot.token'\nbase_url = %q\n", api.URL))
-	write(s.home+"/state/bot.token", api.Token)
-	defer b.serve(s).stop()
-	for _, size := range []struct {
-		name       string
-		paragraphs int
-	}{{"short reply", 0}, {"reply of 40 KB", 600}} {
-		b.report("warm turn, "+size.name, "ms", b.repeat(func(run int) float64 {
-			end := fmt.Sprintf("End of %s %d.", size.name, run)
-			b.model.Play(scripted.InOrder(
-				scripted.Say(strings.Repeat("Some **words** with `code`, and more of them, in a paragraph.\n\n",
-					size.paragraphs) + end)))
-			return millis(func() {
-				api.Say(7, "Hello")
-				state, _ := api.Wait(time.Minute, func(s botapi.State) bool {
-					return len(s.Messages) > 0 && strings.Contains(s.Messages[len(s.Messages)-1].Text, end)
-				})
-				expect(state.Messages[len(state.Messages)-1].Text, end)
-			})
-		}))
-	}
 }
 
 // load measures a daemon with a long history, with many conversations, and over many turns.

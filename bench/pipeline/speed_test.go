@@ -1,6 +1,6 @@
 // Package pipeline measures the built wintermute-pipeline with a scripted model.
 //
-//	go test ./bench/pipeline -bench Overhead -benchtime 10x
+//	go test ./bench/pipeline -bench 'Overhead|Revise' -benchtime 10x
 //	WINTERMUTE_TEST_POSTGRES=postgres://… go test ./bench/pipeline -bench Throughput -benchtime 1x
 package pipeline
 
@@ -43,18 +43,23 @@ var (
 	}
 )
 
+// projectWith returns the project with that many more files, of 200 lines each.
+func projectWith(more int) gittest.Files {
+	files := maps.Clone(project)
+	for n := range more {
+		name := fmt.Sprintf("src%d/%d.txt", n/10, n)
+		files[name] = strings.Repeat(fmt.Sprintf("This is a line of the file number %d.\n", n), 200)
+	}
+	return files
+}
+
 // BenchmarkOverhead times whole runs on SQLite, from the start of the process to its exit, with
 // a model that answers at once. The overhead leaves out only the secret scan, as the run reports it.
 // It grows with the repository, which each phase checks out.
 func BenchmarkOverhead(b *testing.B) {
 	machine := pipelinetest.NewMachine(b, build(b), pipelinetest.Model(b, team.Script()).Config("openai"))
-	for _, more := range []int{0, 500} {
-		files := maps.Clone(project)
-		for n := range more {
-			files[fmt.Sprintf("src%d/%d.txt", n/10,
-				n)] = strings.Repeat(fmt.Sprintf("This is a line of the file number %d.\n", n), 200)
-		}
-		repo := gittest.New(b, files)
+	for _, more := range []int{0, 500, 5000} {
+		repo := gittest.New(b, projectWith(more))
 		b.Run(fmt.Sprintf("%d-lines", 200*more), func(b *testing.B) {
 			var scanning time.Duration
 			for b.Loop() {
@@ -65,6 +70,25 @@ func BenchmarkOverhead(b *testing.B) {
 					'(')+1 : strings.IndexByte(line, ')')]))
 			}
 			b.ReportMetric((b.Elapsed()-scanning).Seconds()/float64(b.N), "overhead-s/run")
+		})
+	}
+}
+
+// BenchmarkRevise times one more reviewed commit on a released branch, the secret scan included.
+func BenchmarkRevise(b *testing.B) {
+	model := pipelinetest.Model(b, team.Script())
+	machine := pipelinetest.NewMachine(b, build(b), model.Config("openai"))
+	for _, more := range []int{500, 5000} {
+		model.Play(team.Script())
+		run := machine.JSON(0, "run", "--repo", gittest.New(b, projectWith(more)).Dir, "Make it four.")
+		b.Run(fmt.Sprintf("%d-lines", 200*more), func(b *testing.B) {
+			for number := 5; b.Loop(); number++ {
+				revised := maps.Clone(team)
+				revised["test"] = []script.Turn{{read, script.Write("tests/want.txt", fmt.Sprintln(number))}}
+				revised["implement"] = []script.Turn{{read, script.Write("have.txt", fmt.Sprintln(number))}}
+				model.Play(revised.Script())
+				machine.JSON(0, "revise", run.ID, "One more.")
+			}
 		})
 	}
 }
