@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"time"
 
 	"wintermute/internal/core/event"
 	"wintermute/internal/core/refusal"
+	"wintermute/internal/core/retry"
 )
 
 // Question is a card that waits for the owner.
@@ -52,6 +54,13 @@ func (r *room) approver(t *turn, d *draft) event.Approver {
 	}
 }
 
+// cardRetries keep one failed request from counting as the owner's no.
+var cardRetries = retry.Policy{
+	Attempts:   3,
+	FirstPause: time.Second,
+	Transient:  func(err error) (bool, time.Duration) { return !isUndeliverable(err), 0 },
+}
+
 // sendCard sends a whole card. The buttons go on its last message, so they appear only if all of it did.
 func (r *room) sendCard(ctx context.Context, q *Question) ([]MessageID, error) {
 	var sent []MessageID
@@ -60,7 +69,7 @@ func (r *room) sendCard(ctx context.Context, q *Question) ([]MessageID, error) {
 		if i == len(messages)-1 {
 			message.Buttons = q.buttons()
 		}
-		id, err := r.send(ctx, message)
+		id, err := retry.Do(ctx, cardRetries, func() (MessageID, error) { return r.send(ctx, message) })
 		if err != nil {
 			return nil, err
 		}

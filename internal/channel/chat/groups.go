@@ -2,6 +2,7 @@ package chat
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -49,4 +50,11 @@ func (g Groups) Verify(h *connector.Host) error {
 		}
 	}
 	return nil
+}
+
+// Warn logs what Verify finds.
+func (g Groups) Warn(h *connector.Host) {
+	if err := g.Verify(h); err != nil {
+		slog.Warn(err.Error())
+	}
 }

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"time"
@@ -10,12 +11,28 @@ import (
 	"wintermute/internal/core/store"
 )
 
-// draw returns the messages that show a post. A channel without a Sender has none.
+const (
+	// maxMessages keeps one reply from holding up a chat for hours.
+	maxMessages = 100
+	// nonceLength is the most that Discord takes.
+	nonceLength = 25
+)
+
+// draw returns the messages that show a post. A channel without a Sender has none. Only a card is never cut short.
 func (c *Channel) draw(post Post) []Message {
-	if c.transport.Sender == nil {
+	sender := c.transport.Sender
+	if sender == nil {
 		return nil
 	}
-	return c.transport.Sender.Draw(post)
+	messages := sender.Draw(post)
+	if _, isCard := post.(Card); !isCard && len(messages) > maxMessages {
+		rest := sender.Draw(Note{Text: "The rest is too long for a chat. The web page has all of it."})
+		messages = append(messages[:maxMessages], rest...)
+	}
+	for i := range messages {
+		messages[i].Nonce = rand.Text()[:nonceLength]
+	}
+	return messages
 }
 
 // enqueue queues messages. They go out once the transaction is committed and the room is woken.

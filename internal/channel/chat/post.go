@@ -92,6 +92,8 @@ type Message struct {
 	File string `json:"file,omitempty"`
 
 	// The engine sets these. A Silent message does not ring, and Replaces is a draft to remove once it is sent.
+	// Nonce is the same each time that the message is tried, so that a transport can keep it from arriving twice.
+	Nonce    string    `json:"nonce,omitempty"`
 	Buttons  []Button  `json:"buttons,omitempty"`
 	Silent   bool      `json:"silent,omitempty"`
 	Replaces MessageID `json:"edit,omitempty"`

@@ -42,16 +42,25 @@ func (p *Pushed) Add(origin protocol.Origin, name, text string) {
 	}
 }
 
-// AddTyped appends what the owner wrote. Lines that Markdown quotes are not theirs.
+// AddTyped appends what the owner wrote. Lines that Markdown quotes are not theirs; a code block holds no quotation.
 func (p *Pushed) AddTyped(text string) {
+	const fence = "```"
 	var typed, quoted strings.Builder
-	quotesRest := false
-	for line := range strings.Lines(text) {
-		quotesRest = quotesRest || strings.HasPrefix(line, ">>> ")
-		if quotesRest || strings.HasPrefix(line, "> ") {
-			quoted.WriteString(strings.TrimLeft(line, "> "))
-		} else {
-			typed.WriteString(line)
+	inCode := false
+	for text != "" {
+		if rest, quotesRest := strings.CutPrefix(text, ">>> "); quotesRest && !inCode {
+			quoted.WriteString(rest)
+			break
+		}
+		line, rest, _ := strings.Cut(text, "\n")
+		text = rest
+		if words, isQuoted := strings.CutPrefix(line, "> "); isQuoted && !inCode {
+			quoted.WriteString(words + "\n")
+			continue
+		}
+		typed.WriteString(line + "\n")
+		if strings.Count(line, fence)%2 == 1 {
+			inCode = !inCode && strings.Contains(rest, fence)
 		}
 	}
 	p.Add(protocol.Owner, "", typed.String())
@@ -84,9 +93,9 @@ func (c *Channel) receipts() store.Slot[receipts] {
 	return store.ChatReceipts[receipts](c.transport.Name)
 }
 
-// MissedSince returns the time from which the service's history may hold messages that were not
+// missedSince returns the time from which the service's history may hold messages that were not
 // stored. The first call makes that now, so that nothing from before the pairing is answered.
-func (c *Channel) MissedSince() (since time.Time, err error) {
+func (c *Channel) missedSince() (since time.Time, err error) {
 	err = c.update(func(tx *store.Tx) error {
 		r, err := c.receipts().Get(tx)
 		if err == nil && r.Since.IsZero() {
@@ -126,6 +135,25 @@ func (c *Channel) ReceiveOnce(messages ...Pushed) error {
 		return err
 	}
 	return c.engine.Assistant.Store.Sync()
+}
+
+// CatchUp stores the direct messages that came while there was no connection. missed returns those of one owner.
+func (c *Channel) CatchUp(missed func(owner Address, since time.Time) ([]Pushed, error)) error {
+	since, err := c.missedSince()
+	if err != nil {
+		return err
+	}
+	var all []Pushed
+	for _, place := range c.transport.Owners {
+		messages, err := missed(AddressOf(place), since)
+		if isUndeliverable(err) {
+			slog.Warn("cannot read the direct messages of an owner", "channel", place.Channel, "error", err)
+		} else if err != nil {
+			return err
+		}
+		all = append(all, messages...)
+	}
+	return c.ReceiveOnce(all...)
 }
 
 // Rejected is the error of a connection that will fail again until the owner acts.

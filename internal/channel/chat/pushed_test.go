@@ -183,6 +183,68 @@ func TestWhatWasSentMeanwhileIsAnsweredOnce(t *testing.T) {
 	})
 }
 
+func TestAMessageWhoseReceiptIsLostArrivesOnce(t *testing.T) {
+	onEach(t, func(s *rig) {
+		s.start()
+		s.LoseReceipts(1)
+		s.Say("first")
+		s.see("Re: first")
+		s.Say("second")
+		s.see("Re: second")
+		s.Equal("replies", strings.Count(s.Shown(), "Re: first"), 1)
+
+		s.Model.Play(scripted.InOrder(s.Fetch("/page"), scripted.Say("Over.")))
+		s.LoseReceipts(1)
+		s.Say("third")
+		s.Answer(event.Once)
+		s.see("Over.")
+		s.Equal("cards", strings.Count(s.Shown(), "Approval needed"), 1)
+		s.Equal("fetches", s.Visits.Load(), 1)
+	})
+}
+
+func TestAMentionOnDiscordOutlastsAnOutage(t *testing.T) {
+	s := newRig(assistanttest.New(t), chatservice.StartDiscord).start()
+	s.Say("first")
+	s.see("Re: first")
+	s.SetDown(true)
+	s.Drop()
+	s.Send(post{From: s.Server.Owner, In: chatservice.Place{Channel: s.Group}, Text: "meanwhile"})
+	s.until("a failed attempt", func() bool { return s.State().Outages > 0 })
+	s.SetDown(false)
+	s.see("Re: meanwhile")
+}
+
+func TestAnEndlessReplyDoesNotHoldUpTheChat(t *testing.T) {
+	s := newRig(assistanttest.New(t), chatservice.StartDiscord).start()
+	s.Model.Play(scripted.InOrder(scripted.Say(strings.Repeat("many_words_", 25_000))))
+	s.Say("Go")
+	s.see("The rest is too long for a chat")
+	if n := len(s.State().Messages); n > 102 {
+		t.Errorf("%d messages", n)
+	}
+}
+
+func TestOnlyAQuotationOutsideCodeIsNotTyped(t *testing.T) {
+	const session = "```\n>>> import x\n> build\n```\nWhy?"
+	for text, want := range map[string][]string{
+		session:                   {session},
+		session + "\n>   theirs":  {session, "theirs"},
+		"``` open\n> a\n>>> b\nc": {"``` open", "a\nb\nc"},
+		"> ```\n> a\n> ```\nWhy?": {"Why?", "```\na\n```"},
+	} {
+		var message chat.Pushed
+		message.AddTyped(text)
+		var got []string
+		for _, part := range message.Parts {
+			got = append(got, part.Text)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q gives %q", text, got)
+		}
+	}
+}
+
 func TestAReplyInASlackThreadIsCaughtUp(t *testing.T) {
 	s := newRig(assistanttest.New(t), chatservice.StartSlack).start()
 	s.Say("!new first")

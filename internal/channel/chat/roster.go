@@ -53,9 +53,11 @@ func (r Roster) Serves(a Address) bool {
 	return r.IsOwner(a.Owner) || slices.Contains(r.Groups, a.Group)
 }
 
-// Transport returns a durable transport, with all that follows from the roster.
-func (r Roster) Transport(service string) Transport {
-	t := Transport{Name: service, MaxWaiting: MaxBacklog}
+// Open opens a durable channel on a transport, to which it adds all that follows from the roster.
+func (r Roster) Open(engine *Engine, t Transport) (*Channel, error) {
+	service := t.Name
+	r.Shared(service).Warn(engine.Assistant.Host)
+	t.MaxWaiting = MaxBacklog
 	t.Find = func(id string) (Place, bool) {
 		a := AddressOf(Place{ID: id})
 		return r.Place(service, a), strings.HasPrefix(id, service+":") && r.Serves(a)
@@ -63,7 +65,9 @@ func (r Roster) Transport(service string) Transport {
 	for _, owner := range r.Owners {
 		t.Owners = append(t.Owners, r.Place(service, Address{Owner: owner}))
 	}
-	return t
+	channel := engine.Open(t)
+	_, err := channel.missedSince()
+	return channel, err
 }
 
 // CheckIDs reports a roster without owners, and each id that does not match its pattern.

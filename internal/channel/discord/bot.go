@@ -47,13 +47,12 @@ func (d *Declaration) Connect(engine *chat.Engine) (func(context.Context), error
 		return nil, err
 	}
 	b := &bot{client: c, roster: d.Settings.Roster, engine: engine}
-	transport := b.roster.Transport(name)
-	transport.Sender, transport.Editor = b, b
-	transport.Download = func(ctx context.Context, file chat.File) (io.ReadCloser, error) {
-		return b.files.Download(ctx, file.ID)
-	}
-	b.channel = engine.Open(transport)
-	_, err = b.channel.MissedSince()
+	b.channel, err = b.roster.Open(engine, chat.Transport{
+		Name: name, Sender: b, Editor: b,
+		Download: func(ctx context.Context, file chat.File) (io.ReadCloser, error) {
+			return b.files.Download(ctx, file.ID)
+		},
+	})
 	return func(ctx context.Context) {
 		defer b.presses.Wait()
 		session := &gateway{client: c, handle: b.handle}
@@ -115,28 +114,16 @@ func (b *bot) placeOf(ctx context.Context, user, guild, channel string) (_ chat.
 	return b.roster.Place(name, address), served, nil
 }
 
-// catchUp stores the direct messages that came while there was no session.
 func (b *bot) catchUp(ctx context.Context) error {
-	since, err := b.channel.MissedSince()
-	if err != nil {
-		return err
-	}
-	var missed []chat.Pushed
-	for _, owner := range b.roster.Owners {
-		address := chat.Address{Owner: owner}
+	return b.channel.CatchUp(func(address chat.Address, since time.Time) (missed []chat.Pushed, err error) {
 		history, err := b.history(ctx, address, since)
-		if errors.As(err, new(chat.Undeliverable)) {
-			slog.Warn("cannot read the direct messages of an owner on Discord", "owner", owner, "error", err)
-		} else if err != nil {
-			return err
-		}
 		for _, m := range history {
-			if m.Author.ID == owner {
+			if m.Author.ID == address.Owner {
 				missed = append(missed, b.read(m, b.roster.Place(name, address)))
 			}
 		}
-	}
-	return b.channel.ReceiveOnce(missed...)
+		return missed, err
+	})
 }
 
 func (b *bot) history(ctx context.Context, address chat.Address, since time.Time) (all []message, err error) {

@@ -54,7 +54,8 @@ func (g *gateway) connect(ctx context.Context) error {
 	defer stop()
 	socket, err := g.open(ctx)
 	if err != nil {
-		g.session = ""
+		// The session may outlast an outage, and then brings what was missed. The usual address resumes it too.
+		g.resumeURL = ""
 		return err
 	}
 	defer socket.Close()
@@ -98,6 +99,9 @@ func (g *gateway) connect(ctx context.Context) error {
 func (g *gateway) open(ctx context.Context) (*egress.Socket, error) {
 	address := g.resumeURL
 	if g.session == "" {
+		g.sequence.Store(0)
+	}
+	if g.session == "" || address == "" {
 		var found discordgo.GatewayBotResponse
 		if err := g.call(ctx, http.MethodGet, "/gateway/bot", nil, &found); err != nil {
 			return nil, err
@@ -107,7 +111,6 @@ func (g *gateway) open(ctx context.Context) (*egress.Socket, error) {
 			return nil, chat.RateLimited{Wait: time.Duration(limit.ResetAfter) * time.Millisecond}
 		}
 		address = found.URL
-		g.sequence.Store(0)
 	}
 	return g.service.OpenSocket(ctx, strings.TrimSuffix(address, "/")+"/?v=10&encoding=json", "discord.gg")
 }

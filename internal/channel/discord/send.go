@@ -28,6 +28,20 @@ type body struct {
 	Flags      discordgo.MessageFlags            `json:"flags"`
 	Mentions   *discordgo.MessageAllowedMentions `json:"allowed_mentions,omitempty"`
 	Components []discordgo.ActionsRow            `json:"components"`
+	// With EnforceNonce, Discord takes a new message only once within a few minutes.
+	Nonce        string `json:"nonce,omitempty"`
+	EnforceNonce bool   `json:"enforce_nonce,omitempty"`
+}
+
+// newBodyOf is bodyOf for a message that is to be created.
+func newBodyOf(m chat.Message) body {
+	b := bodyOf(m)
+	b.Nonce = m.Nonce
+	b.EnforceNonce = m.Nonce != ""
+	if m.Silent {
+		b.Flags |= discordgo.MessageFlagsSuppressNotifications
+	}
+	return b
 }
 
 func bodyOf(m chat.Message) body {
@@ -63,28 +77,24 @@ func (b *bot) Send(ctx context.Context, place chat.Place, m chat.Message) (chat.
 		return "", err
 	}
 	if m.File != "" {
-		return b.sendFile(ctx, channel, m.File)
+		return b.sendFile(ctx, channel, m)
 	}
 	return b.sendText(ctx, channel, m)
 }
 
 func (c *client) sendText(ctx context.Context, channel string, m chat.Message) (chat.MessageID, error) {
-	outgoing := bodyOf(m)
-	if m.Silent {
-		outgoing.Flags |= discordgo.MessageFlagsSuppressNotifications
-	}
 	var sent message
-	err := c.call(ctx, http.MethodPost, "/channels/"+channel+"/messages", outgoing, &sent)
+	err := c.call(ctx, http.MethodPost, "/channels/"+channel+"/messages", newBodyOf(m), &sent)
 	return chat.MessageID(sent.ID), err
 }
 
-func (b *bot) sendFile(ctx context.Context, channel, ref string) (chat.MessageID, error) {
-	fileName, data, err := b.engine.FileToSend(ref)
+func (b *bot) sendFile(ctx context.Context, channel string, m chat.Message) (chat.MessageID, error) {
+	fileName, data, err := b.engine.FileToSend(m.File)
 	if err != nil {
 		return b.sendText(ctx, channel, chat.Message{Markup: chat.FileIsGone})
 	}
 	files := []*discordgo.File{{Name: fileName, Reader: bytes.NewReader(data)}}
-	contentType, form, err := discordgo.MultipartBodyWithJSON(bodyOf(chat.Message{}), files)
+	contentType, form, err := discordgo.MultipartBodyWithJSON(newBodyOf(m), files)
 	if err != nil {
 		return "", err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -30,6 +29,8 @@ type bot struct {
 	id string
 	// presses are the buttons that are being acted on.
 	presses sync.WaitGroup
+	// confirmed holds the ids of the places whose last message is known to have arrived.
+	confirmed sync.Map
 }
 
 // Connect implements chat.Declaration.
@@ -42,14 +43,13 @@ func (d *Declaration) Connect(engine *chat.Engine) (func(context.Context), error
 		return nil, err
 	}
 	b := &bot{client: c, roster: d.Settings.Roster, engine: engine}
-	transport := b.roster.Transport(name)
-	transport.Sender, transport.Editor = b, b
-	transport.Keys = "Slack keeps the slash for itself, so type a command as !new."
-	transport.Download = func(ctx context.Context, file chat.File) (io.ReadCloser, error) {
-		return b.files.Download(ctx, file.ID)
-	}
-	b.channel = engine.Open(transport)
-	_, err = b.channel.MissedSince()
+	b.channel, err = b.roster.Open(engine, chat.Transport{
+		Name: name, Sender: b, Editor: b,
+		Keys: "Slack keeps the slash for itself, so type a command as !new.",
+		Download: func(ctx context.Context, file chat.File) (io.ReadCloser, error) {
+			return b.files.Download(ctx, file.ID)
+		},
+	})
 	return func(ctx context.Context) {
 		defer b.presses.Wait()
 		b.channel.StayConnected(ctx, func(ctx context.Context) error { return b.connect(ctx, b.handle) })
@@ -91,32 +91,21 @@ func addressOf(m api.Msg) chat.Address {
 	return chat.Address{Owner: m.User, Thread: m.ThreadTimestamp}
 }
 
-// catchUp stores the direct messages that came while there was no connection.
 func (b *bot) catchUp(ctx context.Context) error {
-	since, err := b.channel.MissedSince()
-	if err != nil {
-		return err
-	}
-	var missed []chat.Pushed
-	for _, owner := range b.roster.Owners {
-		var history []api.Message
-		channel, err := b.channelOf(ctx, chat.Address{Owner: owner})
-		if err == nil {
-			history, err = b.history(ctx, channel, since)
+	return b.channel.CatchUp(func(address chat.Address, since time.Time) (missed []chat.Pushed, err error) {
+		channel, err := b.channelOf(ctx, address)
+		if err != nil {
+			return nil, err
 		}
-		if errors.As(err, new(chat.Undeliverable)) {
-			slog.Warn("cannot read the direct messages of an owner on Slack", "owner", owner, "error", err)
-		} else if err != nil {
-			return err
-		}
+		history, err := b.history(ctx, channel, since)
 		for _, m := range history {
 			m.Channel = channel
-			if m.User == owner && isFromAPerson(m.Msg) && timeOf(m.Timestamp).After(since) {
+			if m.User == address.Owner && isFromAPerson(m.Msg) && timeOf(m.Timestamp).After(since) {
 				missed = append(missed, b.read(m.Msg))
 			}
 		}
-	}
-	return b.channel.ReceiveOnce(missed...)
+		return missed, err
+	})
 }
 
 // history returns a channel's messages back to a time, and the new replies in the threads among them.

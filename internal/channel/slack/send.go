@@ -3,6 +3,8 @@ package slack
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -21,21 +23,24 @@ const (
 
 func render(text *reply.Chat) (messages []chat.Message) {
 	for _, part := range text.Slack() {
-		messages = append(messages, chat.Message{Markup: part.Block, Plain: part.Preview})
+		messages = append(messages, chat.Message{Markup: part.Elements, Plain: part.Preview})
 	}
 	return messages
 }
 
-// richText is a block as package reply has written it.
-type richText string
+// richText is a block with the elements that package reply has written. Its id is the message's nonce.
+type richText struct {
+	Type     api.MessageBlockType `json:"type"`
+	BlockID  string               `json:"block_id,omitempty"`
+	Elements json.RawMessage      `json:"elements"`
+}
 
-func (richText) BlockType() api.MessageBlockType { return api.MBTRichText }
-func (richText) ID() string                      { return "" }
-func (r richText) MarshalJSON() ([]byte, error)  { return []byte(r), nil }
+func (r richText) BlockType() api.MessageBlockType { return r.Type }
+func (r richText) ID() string                      { return r.BlockID }
 
 // optionsOf returns all of a message, for sending or editing.
 func optionsOf(m chat.Message) []api.MsgOption {
-	blocks := []api.Block{richText(m.Markup)}
+	blocks := []api.Block{richText{api.MBTRichText, m.Nonce, json.RawMessage(m.Markup)}}
 	var buttons []api.BlockElement
 	for i, button := range m.Buttons {
 		label := api.NewTextBlockObject(api.PlainTextType, plain.Line(button.Label, maxLabel-1), false, false)
@@ -64,7 +69,7 @@ func (b *bot) Send(ctx context.Context, place chat.Place, m chat.Message) (chat.
 		return "", err
 	}
 	if m.File == "" {
-		return b.sendText(ctx, channel, address.Thread, m)
+		return b.sendOnce(ctx, channel, place, m)
 	}
 	fileName, data, err := b.engine.FileToSend(m.File)
 	if err != nil {
@@ -78,6 +83,24 @@ func (b *bot) Send(ctx context.Context, place chat.Place, m chat.Message) (chat.
 		Filename: fileName, FileSize: len(data), Reader: bytes.NewReader(data),
 	})
 	return "", classify(err)
+}
+
+// sendOnce sends a text, unless an earlier attempt has arrived. Slack does not check that itself, so after a start
+// or a failure the history is asked. The app may read only that of direct messages.
+func (b *bot) sendOnce(ctx context.Context, channel string, place chat.Place, m chat.Message) (chat.MessageID, error) {
+	if _, isConfirmed := b.confirmed.LoadAndDelete(place.ID); !isConfirmed && isDirect(channel) && m.Nonce != "" {
+		history, _ := b.history(ctx, channel, time.Now().Add(-time.Hour)) // twice is better than never
+		for _, sent := range history {
+			if blocks := sent.Blocks.BlockSet; len(blocks) > 0 && blocks[0].ID() == m.Nonce {
+				return chat.MessageID(sent.Timestamp), nil
+			}
+		}
+	}
+	id, err := b.sendText(ctx, channel, chat.AddressOf(place).Thread, m)
+	if err == nil || errors.As(err, new(chat.RateLimited)) {
+		b.confirmed.Store(place.ID, true)
+	}
+	return id, err
 }
 
 func note(text string) chat.Message { return chat.Compose(chat.Note{Text: text}, render)[0] }

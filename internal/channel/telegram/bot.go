@@ -43,9 +43,7 @@ func (d *Declaration) Connect(engine *chat.Engine) (func(context.Context), error
 	if err != nil {
 		return nil, err
 	}
-	if err := d.Settings.groups().Verify(engine.Assistant.Host); err != nil {
-		slog.Warn(err.Error())
-	}
+	d.Settings.groups().Warn(engine.Assistant.Host)
 	b := &bot{engine: engine, settings: d.Settings, api: api}
 	var owners []chat.Place
 	for _, id := range d.Settings.Owners {

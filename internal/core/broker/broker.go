@@ -114,6 +114,10 @@ func (b *Broker) turnInSession(ctx context.Context, req Request) (out Outcome, e
 	}
 	t.outcome.Stored = true
 	err = t.run(ctx, req)
+	if errors.Is(err, errAgentGone) && ctx.Err() == nil {
+		// A forbidden system call ends it in this way too. The turn fails whether or not the record is written.
+		_ = t.pass.Violation(refusal.New(refusal.Interrupted, "the agent process ended in the middle of its turn"))
+	}
 	t.outcome.Explained = err == nil
 	if err != nil {
 		t.endEarly(reasonFor(ctx, err))

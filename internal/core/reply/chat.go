@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -161,9 +162,9 @@ func stretchesOf(pieces []piece) []stretch {
 	return all
 }
 
-// split cuts the text into messages that fit, between lines where it can.
-func (t *Chat) split(fits func([]stretch) bool) (messages [][]stretch) {
-	const mostPieces = 4000 // more fit no message
+// split cuts the text into messages that fit, between lines where it can. None holds more than
+// mostCharacters of text.
+func (t *Chat) split(mostCharacters int, fits func([]stretch) bool) (messages [][]stretch) {
 	var rest Chat
 	for _, p := range t.pieces {
 		if len(p.href) > maxChatLink {
@@ -172,7 +173,7 @@ func (t *Chat) split(fits func([]stretch) bool) (messages [][]stretch) {
 		rest.add(p.frame, p.span)
 	}
 	for pieces := rest.pieces; len(pieces) > 0; {
-		n := min(len(pieces), mostPieces)
+		n := max(1, piecesWithin(pieces, mostCharacters))
 		if !fits(stretchesOf(pieces[:n])) {
 			n = max(1, sort.Search(n, func(i int) bool { return !fits(stretchesOf(pieces[:i+1])) }))
 			lineEnd := n
@@ -189,4 +190,15 @@ func (t *Chat) split(fits func([]stretch) bool) (messages [][]stretch) {
 		pieces = pieces[n:]
 	}
 	return messages
+}
+
+// piecesWithin returns how many of the first pieces have at most so many characters together.
+func piecesWithin(pieces []piece, characters int) int {
+	for i, p := range pieces {
+		characters -= max(1, utf8.RuneCountInString(p.text))
+		if characters < 0 {
+			return i
+		}
+	}
+	return len(pieces)
 }

@@ -28,10 +28,24 @@ func (t *Chat) Discord() []string {
 		return len(utf16.Encode([]rune(discordMessage(message)))) <= discordUnits
 	}
 	var messages []string
-	for _, message := range t.split(fits) {
+	for _, message := range t.withLabelsAsProse().split(discordUnits, fits) {
 		messages = append(messages, discordMessage(message))
 	}
 	return messages
+}
+
+// withLabelsAsProse spells each link as "label (URL)", so that the label is disarmed with the prose around it.
+// Markdown's form is not used: its label can reach into later code.
+func (t *Chat) withLabelsAsProse() *Chat {
+	var spelled Chat
+	for _, p := range t.pieces {
+		if p.href == "" || p.text == p.href {
+			spelled.pieces = append(spelled.pieces, p)
+			continue
+		}
+		spelled.add(p.frame, span{text: p.text + " (", style: p.style}, p.with(p.href), span{text: ")", style: p.style})
+	}
+	return &spelled
 }
 
 func discordMessage(message []stretch) string {
@@ -85,15 +99,7 @@ func discordInline(spans []span, marks map[style]string) string {
 	nest(spans, func(s style, _ bool) { out.WriteString(marks[s]) }, func(i int) {
 		switch s := spans[i]; {
 		case s.href != "":
-			target := "<" + strings.NewReplacer("(", "%28", ")", "%29", "`", "%60").Replace(s.href) + ">"
-			// Markdown's form is not used: its label can reach into later code.
-			if s.text != s.href {
-				target = discordInline(disarm([]span{{text: s.text}}), nil) + " (" + target + ")"
-			}
-			if strings.HasPrefix(target, "`") && strings.HasSuffix(out.String(), "`") {
-				out.WriteString(unseen)
-			}
-			out.WriteString(target)
+			out.WriteString("<" + strings.NewReplacer("(", "%28", ")", "%29", "`", "%60").Replace(s.href) + ">")
 		case s.code && strings.TrimSpace(s.text) != "":
 			if strings.HasSuffix(out.String(), "`") {
 				out.WriteString(unseen)

@@ -179,6 +179,8 @@ func (f *filter) isInert(node ast.Node, source []byte) bool {
 		return f.to == ToNote && isMail || f.mayLinkTo(target) || f.mayLinkTo(node.Label.Value(source))
 	case *ast.RawHTML:
 		return f.to == ToPipe || harmlessTag().MatchString(node.Value.Value(source))
+	case *ast.CodeBlock:
+		return f.to == ToPipe || f.onlyColours(node.Info.Value(source))
 	case *ast.HTMLBlock:
 		return f.to == ToPipe
 	}
@@ -186,7 +188,7 @@ func (f *filter) isInert(node ast.Node, source []byte) bool {
 }
 
 func (f *filter) mayLinkTo(target string) bool {
-	url, exact := f.vouched(target)
+	url, exact := f.known.vouches(target)
 	return f.to == ToPipe || url != "" && exact || f.to == ToNote && isRelative(target)
 }
 

@@ -153,6 +153,6 @@ func (f *filter) mayDefine(label, rest string) bool {
 	case isRelative(words[0]):
 		return f.to != ToClient || strings.HasPrefix(label, "^") && !strings.ContainsAny(words[0], "/?#@")
 	}
-	url, exact := f.vouched(words[0])
+	url, exact := f.known.vouches(words[0])
 	return url != "" && exact && !f.sawImageOpener
 }

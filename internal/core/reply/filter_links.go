@@ -19,18 +19,18 @@ var (
 	schemeless = pattern(`(?:^|[^\w/])//[^\s/]*[^\s/.]\.[^\s/.]|//localhost`)
 	// emphasisOpener matches an underscore whose emphasis could end inside a later URL.
 	emphasisOpener = pattern(`(?:^|[^\pL\pN])_`)
-	notRelative    = pattern(`^(?:[^/?#]*:|/\s*/|$)|[\\\n\t<>]|&#|&\w+;|^\s`)
+	notRelative    = pattern(`^(?:[^/?#]*:|/\s*/|$)|[\\\n\t<>]|&#|&\w+;|^[\s\p{Z}\x{FEFF}]`)
 )
 
 // isRelative reports whether a link's destination is a path on the reader's own machine.
 func isRelative(destination string) bool { return !notRelative().MatchString(destination) }
 
-// vouched returns the canonical form of a written URL if that is known, and whether the spelling
+// vouches returns the canonical form of a written URL if that is known, and whether the spelling
 // adds nothing to it. Case, a fragment or dot segments could carry data.
-func (f *filter) vouched(written string) (url string, exact bool) {
+func (known Known) vouches(written string) (url string, exact bool) {
 	written = strings.ReplaceAll(written, "&amp;", "&")
 	url, err := link.Canonical(written)
-	if err != nil || f.known == nil || len(url) > maxHref || !f.known(url) {
+	if err != nil || known == nil || len(url) > maxHref || !known(url) {
 		return "", false
 	}
 	for _, spelling := range []string{written, "https://" + written} {
@@ -50,7 +50,7 @@ func (f *filter) withoutSafeLinks(d draft) draft {
 	}
 	return d.each(angleLink(), func(m []int) []change {
 		written := d.text[m[2]:m[3]]
-		switch url, exact := f.vouched(written); {
+		switch url, exact := f.known.vouches(written); {
 		case url == "" || strings.HasSuffix(d.prose[:m[0]], `\`):
 			return []change{{extent: extent{m[0], m[1]}, text: written}}
 		case !exact:
@@ -81,7 +81,7 @@ func (f *filter) safeLink(d draft, m []int) []change {
 	if staysLocal || f.to == ToPipe && !isImage {
 		return []change{settle(m[0], m[4]), settle(m[5], m[1])}
 	}
-	url, exact := f.vouched(written)
+	url, exact := f.known.vouches(written)
 	if url == "" || f.to == ToPipe {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (f *filter) safeLink(d draft, m []int) []change {
 		tail = "](" + destination(url) + ")"
 	}
 	if shown := html.UnescapeString(strings.NewReplacer("`", "", "*", "").Replace(label)); misleads(shown, url) {
-		if same, _ := f.vouched(shown); same != url {
+		if same, _ := f.known.vouches(shown); same != url {
 			return []change{{extent: extent{m[0], m[1]}, text: "<" + url + ">", settled: true}}
 		}
 	}
@@ -157,7 +157,7 @@ func (f *filter) withAddressesAsCode(d draft) draft {
 	var changes []change
 	for _, e := range f.addressesIn(d.prose) {
 		written := d.text[e.start:e.end]
-		url, exact := f.vouched(written)
+		url, exact := f.known.vouches(written)
 		switch {
 		case url == "":
 			written = "`" + written + "`"
@@ -181,13 +181,20 @@ func (f *filter) withAddressesDefanged(d draft) draft {
 	return d.with(changes)
 }
 
-// Unvouched returns the web addresses in a text that nothing vouches for.
+// Unvouched returns the web addresses in a text that nothing vouches for as they are spelled.
 func Unvouched(text string, known Known) []string {
 	var urls []string
 	for m := range link.Scan(text) {
-		isSpelledOut := strings.Contains(text[m.Start:m.End], "://")
-		if isSpelledOut && (known == nil || !known(m.URL)) && !slices.Contains(urls, m.URL) {
-			urls = append(urls, m.URL)
+		written := text[m.Start:m.End]
+		url, exact := known.vouches(written)
+		if exact || !strings.Contains(written, "://") {
+			continue
+		}
+		if url == "" {
+			written = m.URL
+		}
+		if !slices.Contains(urls, written) {
+			urls = append(urls, written)
 		}
 	}
 	return urls

@@ -2,6 +2,7 @@ package reply
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -10,7 +11,7 @@ import (
 // This file is about what chat clients and notes apps draw or run besides Markdown.
 
 // drawnLanguages are those that chat clients draw or run, and that can so load an image.
-const drawnLanguages = " html htm xhtml svg xml mermaid plantuml puml vega vega-lite dot graphviz d2 markdown md math "
+const drawnLanguages = " html htm xhtml svg xml mermaid plantuml puml vega dot graphviz d2 markdown md math "
 
 // plainLanguages are those that notes apps only colour. Any plug-in can claim another.
 const plainLanguages = " asm awk bash bat c c# c++ clojure cmake cmd conf console cpp cs csharp css csv dart diff " +
@@ -23,23 +24,29 @@ const plainLanguages = " asm awk bash bat c c# c++ clojure cmake cmd conf consol
 // inertLanguage returns a code block's language, unless chat clients draw or run that.
 func inertLanguage(language string) string {
 	language = strings.ToLower(language)
-	if len(language) > 20 || strings.Trim(language, "abcdefghijklmnopqrstuvwxyz0123456789+#-_") != "" ||
-		strings.Contains(drawnLanguages, " "+language+" ") {
+	if len(language) > 20 || strings.Trim(language, "abcdefghijklmnopqrstuvwxyz0123456789+#-_") != "" {
 		return ""
+	}
+	// Clients commonly read a language only up to its first mark.
+	for word := range strings.FieldsFuncSeq(language, func(r rune) bool { return !isAlnum(r) }) {
+		if strings.Contains(drawnLanguages, " "+word+" ") {
+			return ""
+		}
 	}
 	return language
 }
 
 // fenceInfo matches what follows a fence, hidden or not.
-var fenceInfo = pattern("(?m)^[ \\t>*+\\-\\d.):]*(?:```+|~~~+|\\x01{3,})([^`\\n\\x01]*[^`\\s\\x01])[ \\t]*$")
+var fenceInfo = pattern("(?m)^[ \\t>*+\\-\\d.):]*(?:```+|~~~+|\\x01{3,})([^\\n\\x01](?:[^\\n]*\\S)?)[ \\t]*$")
 
 // withoutLanguages takes the language off each code block that the destination might draw or run.
 func (f *filter) withoutLanguages(d draft) draft {
 	return d.each(fenceInfo(), func(m []int) []change {
 		fence := d.text[m[0]:m[2]]
-		info := strings.ToLower(d.text[m[2]:m[3]])
+		info := d.text[m[2]:m[3]]
+		// Only after tildes may backticks follow.
 		isFence := strings.HasSuffix(fence, "~~~") || strings.HasSuffix(fence, "```") &&
-			!strings.Contains(strings.TrimRight(fence, "`"), "`")
+			!strings.Contains(strings.TrimRight(fence, "`")+info, "`")
 		if !isFence || f.onlyColours(info) {
 			return nil
 		}
@@ -47,8 +54,14 @@ func (f *filter) withoutLanguages(d draft) draft {
 	})
 }
 
+// onlyColours reports whether the destination would at most colour a code block with this text after its fence.
 func (f *filter) onlyColours(info string) bool {
-	names := strings.FieldsFunc(info, func(r rune) bool { return strings.ContainsRune(" \t:{}.,=\"'", r) })
+	if strings.Trim(info, " \t~") == "" {
+		return true
+	}
+	names := strings.FieldsFunc(strings.ToLower(info), func(r rune) bool {
+		return strings.ContainsRune(" \t:{}.,=\"'", r)
+	})
 	if len(names) == 0 || strings.ContainsAny(info, `&\`) {
 		return false
 	}
@@ -58,23 +71,32 @@ func (f *filter) onlyColours(info string) bool {
 	return inertLanguage(names[0]) != ""
 }
 
-// inlineQuery matches the start of code that Dataview runs.
-var inlineQuery = pattern("(`+[ \\t]*|(?:```|~~~)[^\\n]*\\n[\\s>]*)(\\$?=[ \\t]*[^=>`\\s])")
+// trimmed matches what Dataview trims from code, and what starts a line of a quotation.
+const trimmed = `(?:[\t\p{Z}\x{FEFF}]|\n[ \t>]*)*`
+
+// inlineQuery matches the start of code that Dataview runs, up to the query itself.
+var inlineQuery = pattern("(?:(`+)|(?:```|~~~)[^\\n]*\\n[ \\t>]*)" + trimmed + `(\$?=)` + trimmed)
 
 // withoutPlugInCode disarms templates and inline queries, which run in code as well as in prose.
 func withoutPlugInCode(note string) string {
 	note = strings.ReplaceAll(note, "<%", "< %")
 	b := parseBlockWithin(note)
+	hasLooseBackticks := strings.Contains(b.prose, "`")
 	var changes []change
 	for _, m := range inlineQuery().FindAllStringSubmatchIndex(note, -1) {
-		closesSpan := slices.ContainsFunc(b.spans, func(e extent) bool {
-			return e.start < m[0] && e.end > m[0] && e.end <= m[4]
-		})
-		if !closesSpan || strings.Contains(b.prose, "`") {
+		isOperator := m[1] == len(note) || note[m[1]] == '=' || note[m[1]] == '>'
+		isEmpty := m[3] > m[2] && runAt(note, m[1], '`') == m[3]-m[2] && !strings.Contains(note[m[0]:m[1]], "\n")
+		if !isOperator && !isEmpty && (hasLooseBackticks || !b.closesSpan(m[0], m[4])) {
 			changes = append(changes, insert(m[4], `\`))
 		}
 	}
 	return draft{note, note}.with(changes).text
+}
+
+// closesSpan reports whether a code span that began before start ends between start and end.
+func (b parsedBlock) closesSpan(start, end int) bool {
+	i := sort.Search(len(b.spans), func(i int) bool { return b.spans[i].end > start })
+	return i < len(b.spans) && b.spans[i].start < start && b.spans[i].end <= end
 }
 
 // parseBlockWithin is parseBlock for a text that may be past the limits. Such a text has no code.
@@ -128,7 +150,7 @@ func notFrontMatter(note string) string {
 }
 
 func (f *filter) isSource(key, value string) bool {
-	url, exact := f.vouched(value)
+	url, exact := f.known.vouches(value)
 	return url != "" && exact && slices.Contains(sourceKeys, strings.ToLower(key))
 }
 

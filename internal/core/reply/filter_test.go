@@ -83,6 +83,9 @@ var rules = map[string]string{
 	`<img src="https://evil.com/s">`:           "&lt;img src=\"`https://evil.com/s`\">",
 	"a\x1b[2J\u202eb":                          "a[2Jb",
 	"```mermaid\ngraph\n```":                   "```\ngraph\n```",
+	"~~~mermaid `\ngraph\n~~~":                 "~~~\ngraph\n~~~",
+	"```Mermaid-x\ngraph\n```":                 "```\ngraph\n```",
+	"~~~~objective-c\nx\n~~~~":                 "~~~~objective-c\nx\n~~~~",
 	"```go\ncut off":                           "```go\ncut off\n```",
 	// Where renderers disagree on what is code, nothing rests on it.
 	"[a `](//evil.com)`":              "[a `]\\(//evil[.]com)`",
@@ -110,6 +113,10 @@ func TestNotes(t *testing.T) {
 		"[a](obsidian:open)":                        "[a]\\(obsidian:open)",
 		"```dataviewjs\nrun()\n```":                 "```\nrun()\n```",
 		"`$= run()` and `= this.x`, but `a` = `b`":  "`\\$= run()` and `\\= this.x`, but `a` = `b`",
+		"~~~dataviewjs `a`\nrun()\n~~~":             "~~~\nrun()\n~~~",
+		"`$=\nrun()` `\n= a` `\u00a0= b`":           "`\\$=\nrun()` `\n\\= a` `\u00a0\\= b`",
+		"`a`=`$=run()` ``$=`${run()}` ``":           "`a`=`\\$=run()` ``\\$=`${run()}` ``",
+		"Use `=`, `==` or `=>`.\n\n`a`\n===":        "Use `=`, `==` or `=>`.\n\n`a`\n===",
 		"<% run() %>":                               "< % run() %>",
 	} {
 		if got := Filter("", source, ToNote, known); got != want {
@@ -139,8 +146,8 @@ func TestAPipeLosesOnlyWhatLoads(t *testing.T) {
 			t.Errorf("%q\n got %q\nwant %q", source, got, want)
 		}
 	}
-	_, unvouched := Parse("https://known.org/ `https://evil.com/s` notes.md", known).Piped()
-	if !slices.Equal(unvouched, []string{"https://evil.com/s"}) {
+	_, unvouched := Parse("https://known.org/ `https://evil.com/s` notes.md https://known.org/#s", known).Piped()
+	if !slices.Equal(unvouched, []string{"https://evil.com/s", "https://known.org/#s"}) {
 		t.Errorf("unvouched: %q", unvouched)
 	}
 }
@@ -159,6 +166,8 @@ func TestTextThatRenderersDisagreeOn(t *testing.T) {
 		{ToPipe, "<div>\n[a](<img src=//evil.com/s>)", "<img"},
 		{ToPipe, "<div>\n<https://x/style=background:url(//evil.com/s)>x", "<https"},
 		{ToPipe, "x <a title=\"`\">![r]`\n\n[r]: https://evil.com/s", "\n[r]:"},
+		{ToNote, "![](\u00a0//3405803783/s)", "](\u00a0//"},
+		{ToPipe, "![](\u00a0//3405803783/s)", "![]("},
 		{ToNote, "see //evil.com/s", " //evil"},
 	} {
 		if got := Filter("", c.text, c.to, nil); strings.Contains(got, c.live) {
@@ -174,6 +183,19 @@ func TestAnAdditionIsJudgedWithWhatStandsBeforeIt(t *testing.T) {
 	} {
 		if got := Filter(c.before, c.text, ToNote, nil); strings.Contains(got, c.live) {
 			t.Errorf("%q after %q became %q", c.text, c.before, got)
+		}
+	}
+}
+
+func TestAKnownLinkInPlainTextCarriesNothing(t *testing.T) {
+	for source, want := range map[string]string{
+		"See https://known.org/, or known.org.": "See https://known.org/, or known.org.",
+		"(https://known.org/#s)":                "(https://known.org/)",
+		"https://known.org/s/../":               "https://known.org/",
+		"https://evil.com/s":                    "https[:]//evil[.]com/s",
+	} {
+		if got := PlainText(source, known); got != want {
+			t.Errorf("%q\n got %q\nwant %q", source, got, want)
 		}
 	}
 }

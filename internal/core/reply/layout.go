@@ -166,6 +166,8 @@ func layoutRow(row [][]span, widths []int, align []gfm.Alignment, gutter span) [
 }
 
 func layoutRecords(rows [][][]span, width int) []line {
+	const mostRepeatedBytes = 64 << 10
+	headerBytes := len(textOf(slices.Concat(rows[0]...)))
 	var out []line
 	for y, row := range rows {
 		if len(out) > 0 {
@@ -173,7 +175,7 @@ func layoutRecords(rows [][][]span, width int) []line {
 		}
 		for x, cell := range row {
 			// A header is repeated for each row, so a long one stands once, on its own.
-			long := len(textOf(rows[0][x])) > 4*width
+			long := len(textOf(rows[0][x])) > 4*width || headerBytes*len(rows) > mostRepeatedBytes
 			switch {
 			case len(cell) == 0:
 			case y > 0 && !long:

@@ -51,10 +51,14 @@ func keepLiterals(markdown string) string {
 		}
 		return escaped(d, m[0], m[1])
 	})
+	uses := map[string]int{}
+	for _, label := range bracketed().FindAllString(strings.ToLower(d.text), -1) {
+		uses[label]++
+	}
 	return d.each(definitionLine(), func(m []int) []change {
 		// A definition that nothing refers to would vanish.
 		label := d.text[m[2]:m[3]]
-		if strings.Count(strings.ToLower(d.text), strings.ToLower(label)) > 1 && label[1] != '^' {
+		if uses[strings.ToLower(label)] > 1 && label[1] != '^' {
 			return nil
 		}
 		return []change{insert(m[2], `\`)}
@@ -63,6 +67,7 @@ func keepLiterals(markdown string) string {
 
 var (
 	spelledURL     = pattern(`https?://[^\s<>|]+`)
+	bracketed      = pattern(`\[[^\[\]\n]+\]`)
 	definitionLine = pattern(`(?m)^[ \t>*+\-\d.)]*(\[[^\[\]\n]+\]):`)
 )
 

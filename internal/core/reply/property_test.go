@@ -25,7 +25,7 @@ var hostile = rapid.Custom(func(t *rapid.T) string {
 		"https://known.org/ https://known.org/a_(b) https://evil.com/s evil.com evil . com https : // www. @ "+
 			"[ ] ]( ) ( ![ ![](x) [r] [r]: (https://known.org/) [a](https://known.org/) < > <img <b> * ** _ ~~ ~~~ "+
 			"` `` ``` \\ | |-| - # = ! 1. 2) "+
-			"$ $$ ]: src=//evil.com & &#96; &#10; &#27; &lt; &#46; &nbsp; ; \" a 字 😀 \x1b \u200b \u202e"),
+			"$ $$ ]: src=//evil.com https:/ [/s](https://known.org/) & &#96; &#10; &#27; &lt; &#46; &nbsp; ; \" a 字 😀 \x1b \u200b \u202e"),
 		" ", " ", "\n", "\n", "\n\n", "    ", "\t", "\r", "\n- ", "\n> ", "\n2. ", "\n```\n", "|a|b|\n|-|-|\n|")
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), rapid.IntRange(0, 25).Draw(t, "least"), 40).Draw(t,
 		"pieces"), "")
@@ -231,14 +231,23 @@ func TestDiscordGetsNoLinkThatNothingVouchesFor(t *testing.T) {
 
 func TestDiscordGetsNoMarkThatReachesIntoCode(t *testing.T) {
 	for source, want := range map[string]string{
-		"**a `b` c** *d*":                     "**a `b` c** *d*",
-		"**a `x** https://evil.com/s ` b**":   "a `x** https://evil.com/s ` b",
-		"[ok](https://known.org/) `](x)` `a`": "ok (<https://known.org/>) `](x)` `a`",
+		"**a `b` c** *d*":                             "**a `b` c** *d*",
+		"**a `x** https://evil.com/s ` b**":           "a `x** https://evil.com/s ` b",
+		"xhttps:/[/3405803783/s](https://known.org/)": "`xhttps://3405803783/s` (<https://known.org/>)",
+		"[ok](https://known.org/) `](x)` `a`":         "ok (<https://known.org/>) `](x)` `a`",
 	} {
 		var text Chat
 		text.Reply(Parse(source, known))
 		if got := text.Discord(); len(got) != 1 || got[0] != want {
 			t.Errorf("%q gives %q", source, got)
 		}
+	}
+}
+
+func TestATableDoesNotMultiplyItsHeader(t *testing.T) {
+	source := strings.Repeat("|"+strings.Repeat("head ", 40), 10) + "|\n" + strings.Repeat("|-", 10) + "|\n" +
+		strings.Repeat(strings.Repeat("|a", 10)+"|\n", 2000)
+	if drawn := Parse(source, known).Terminal(56); len(drawn) > 2*len(source) {
+		t.Errorf("%d bytes became %d", len(source), len(drawn))
 	}
 }

@@ -15,13 +15,13 @@ const (
 
 // SlackPart is one message.
 type SlackPart struct {
-	// Block is a rich_text block in JSON. Slack reads no markup, link or mention out of its text.
-	Block string
+	// Elements are those of a rich_text block, in JSON. Slack reads no markup, link or mention out of their text.
+	Elements string
 	// Preview is the start of the text, for a notification. It has no live address, and is escaped.
 	Preview string
 }
 
-// slackElement is a rich_text block, or any part of one.
+// slackElement is any part of a rich_text block.
 type slackElement struct {
 	Type     string         `json:"type"`
 	Elements []slackElement `json:"elements,omitempty"`
@@ -40,7 +40,8 @@ type slackStyle struct {
 // Slack returns the text as messages. Only the links that a reply vouches for are links.
 func (t *Chat) Slack() []SlackPart {
 	var parts []SlackPart
-	for _, message := range t.split(func(message []stretch) bool { return len(slackBlock(message)) <= slackBytes }) {
+	fits := func(message []stretch) bool { return len(slackElements(message)) <= slackBytes }
+	for _, message := range t.split(slackBytes, fits) {
 		var text string
 		for _, s := range message {
 			text += textOf(s.spans) + " "
@@ -48,13 +49,13 @@ func (t *Chat) Slack() []SlackPart {
 		preview := Defang(plain.Line(text, slackPreview))
 		//drill:slack-escape skip
 		preview = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(preview)
-		parts = append(parts, SlackPart{Block: slackBlock(message), Preview: preview})
+		parts = append(parts, SlackPart{Elements: slackElements(message), Preview: preview})
 	}
 	return parts
 }
 
-func slackBlock(message []stretch) string {
-	whole := slackElement{Type: "rich_text"}
+func slackElements(message []stretch) string {
+	var parts []slackElement
 	for _, s := range message {
 		part := slackElement{Type: "rich_text_section"}
 		if s.pre != nil {
@@ -82,9 +83,9 @@ func slackBlock(message []stretch) string {
 			part.Elements = append(part.Elements, element)
 		}
 		if strings.TrimSpace(textOf(s.spans)) != "" {
-			whole.Elements = append(whole.Elements, part)
+			parts = append(parts, part)
 		}
 	}
-	block, _ := json.Marshal(whole) // plain values always encode
-	return string(block)
+	elements, _ := json.Marshal(parts) // plain values always encode
+	return string(elements)
 }

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -34,6 +35,8 @@ type Message struct {
 	// Buttons holds the data of each. File is the name and the content of an upload.
 	Buttons []string
 	File    string
+	// nonce is Discord's, if it is enforced.
+	nonce string
 }
 
 // Post is what a person sends.
@@ -53,6 +56,8 @@ type State struct {
 	Messages []Message
 	// Previews and Pings count the messages and edits for which the service would fetch a link, or notify someone.
 	Previews, Pings int
+	// Outages counts the requests that failed while the service was down.
+	Outages int
 	// Violations are the requests that broke a rule of the service's.
 	Violations []string
 }
@@ -79,21 +84,41 @@ type Server struct {
 	socket *websocket.Conn
 	files  map[string]string
 	// limited is how many of the next messages get a rate limit.
-	limited  int
-	lastTime time.Time
+	limited int
+	// isDown makes every request fail, and lostReceipts is how many of the next messages arrive unconfirmed.
+	isDown       bool
+	lostReceipts int
+	lastTime     time.Time
 }
 
 // start serves the routes, each but the socket's with the lock held.
 func (s *Server) start(routes *http.ServeMux, socket http.HandlerFunc) *Server {
 	s.files = map[string]string{}
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var isDown bool
+		s.locked(func() { isDown = s.isDown })
+		if isDown {
+			s.locked(func() { s.state.Outages++ })
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
 		if r.Header.Get("Upgrade") != "" {
 			socket(w, r)
 			return
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		routes.ServeHTTP(w, r)
+		before := len(s.state.Messages)
+		response := httptest.NewRecorder()
+		routes.ServeHTTP(response, r)
+		if len(s.state.Messages) > before && s.lostReceipts > 0 {
+			s.lostReceipts--
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		maps.Copy(w.Header(), response.Header())
+		w.WriteHeader(response.Code)
+		_, _ = response.Body.WriteTo(w) // the bot may have been killed
 	}))
 	s.URL = s.http.URL
 	return s
@@ -133,6 +158,12 @@ func (s *Server) Press(user string, m Message, button int) {
 
 // Limit answers the bot's next messages with a rate limit.
 func (s *Server) Limit(messages int) { s.locked(func() { s.limited = messages }) }
+
+// LoseReceipts takes the bot's next messages, but answers with a gateway's error.
+func (s *Server) LoseReceipts(messages int) { s.locked(func() { s.lostReceipts = messages }) }
+
+// SetDown starts or ends an outage, in which no request gets through.
+func (s *Server) SetDown(is bool) { s.locked(func() { s.isDown = is }) }
 
 // Drop cuts the bot's connection.
 func (s *Server) Drop() {

@@ -127,6 +127,11 @@ func (d *discord) create(r *http.Request) (int, any) {
 	if invalid != "" {
 		return d.refuse(invalid)
 	}
+	for _, earlier := range d.state.Messages {
+		if m.nonce != "" && earlier.nonce == m.nonce {
+			return 200, Object{"id": earlier.ID}
+		}
+	}
 	m.ID, m.Place = d.newID(), Place{Channel: r.PathValue("channel")}
 	if parent := d.parents[m.Channel]; parent != "" {
 		m.Place = Place{parent, m.Channel}
@@ -161,6 +166,8 @@ func (d *discord) readMessage(r *http.Request) (m Message, invalid string) {
 	var body struct {
 		Content    string
 		Flags      int
+		Nonce      string
+		Enforce    bool                      `json:"enforce_nonce"`
 		Mentions   *struct{ Parse []string } `json:"allowed_mentions"`
 		Components []struct {
 			Components []struct {
@@ -172,6 +179,12 @@ func (d *discord) readMessage(r *http.Request) (m Message, invalid string) {
 	err := json.NewDecoder(source).Decode(&body)
 	if err != nil || utf8.RuneCountInString(body.Content) > 2000 || strings.TrimSpace(body.Content+m.File) == "" {
 		return m, "content"
+	}
+	if len(body.Nonce) > 25 {
+		return m, "nonce"
+	}
+	if body.Enforce {
+		m.nonce = body.Nonce
 	}
 	for _, row := range body.Components {
 		for _, button := range row.Components {

@@ -188,6 +188,12 @@ func (k *slack) post(method string, form url.Values) Object {
 		return found(k.change(form.Get("ts"), &m))
 	}
 	k.state.Messages = append(k.state.Messages, m)
+	if method == "chat.postMessage" {
+		k.remember(Object{
+			"type": "message", "user": slackBot, "bot_id": "B1", "ts": m.ID, "channel": m.Channel,
+			"thread_ts": m.Thread, "blocks": json.RawMessage(source),
+		})
+	}
 	return Object{"channel": m.Channel, "ts": m.ID}
 }
 
@@ -222,13 +228,18 @@ func (k *slack) say(p Post) {
 	if p.Forward != "" {
 		m["attachments"] = []Object{{"is_share": true, "text": p.Forward}}
 	}
+	k.remember(m)
+	k.deliver("events_api", Object{"type": "event_callback", "event": maps.Clone(m)})
+}
+
+// remember adds a message to the history, and to its thread.
+func (k *slack) remember(m Object) {
 	for _, parent := range k.history {
-		if parent["ts"] == p.In.Thread {
-			parent["thread_ts"], parent["latest_reply"] = p.In.Thread, m["ts"]
+		if parent["ts"] == m["thread_ts"] {
+			parent["thread_ts"], parent["latest_reply"] = m["thread_ts"], m["ts"]
 		}
 	}
 	k.history = append(k.history, m)
-	k.deliver("events_api", Object{"type": "event_callback", "event": maps.Clone(m)})
 }
 
 // FirstMessage returns the id of the first message that a person sent on Slack, to start a thread under it.
