@@ -95,5 +95,6 @@ func Upstream(c *config.Model, api string) (relay.Upstream, error) {
 		Header:           server.Header,
 		IsOwner:          c.Server().ID == provider.Owner(api).ID,
 		CompletionTokens: c.Server().Dialect(api, c.Name, "").CompletionTokens,
+		IsUnbilled:       func(failure []byte) bool { return provider.StreamFailure(failure).Err.Unbilled },
 	}, err
 }

@@ -67,6 +67,9 @@ func (s *Service) Exchange(ctx context.Context, r Request) (Answer, error) {
 	if int64(len(body)) > limit {
 		err = fmt.Errorf("%w: more than %d MiB", ErrTooLarge, limit>>20)
 	}
+	if err != nil {
+		err = fmt.Errorf("%w from %s: %w", ErrUnanswered, s.Host(), err)
+	}
 	return Answer{Status: response.StatusCode, Header: response.Header, Body: body}, err
 }
 

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -106,14 +108,22 @@ func (s *Service) holds(target *url.URL) bool {
 		strings.HasPrefix(resolved+"/", s.base.Path+"/")
 }
 
+// ErrUnanswered marks the failure of a request that went out, so that the service may have acted on it.
+var ErrUnanswered = errors.New("no whole answer came")
+
 // Open sends a request once, and returns the response, whatever its status. The caller bounds
 // and closes the body. An error wraps the network's own.
 func (s *Service) Open(ctx context.Context, r Request) (*http.Response, error) {
-	request, err := r.build(ctx, s)
+	var wentOut atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { wentOut.Store(true) }}
+	request, err := r.build(httptrace.WithClientTrace(ctx, trace), s)
 	if err != nil {
 		return nil, err
 	}
 	response, err := s.RoundTrip(request)
+	if err != nil && wentOut.Load() {
+		return nil, fmt.Errorf("%w from %s: %w", ErrUnanswered, s.Host(), err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", s.Host(), err)
 	}

@@ -3,6 +3,7 @@ package relay
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,40 +16,56 @@ import (
 	"wintermute/internal/core/secret"
 )
 
-var errCut = errors.New("the reply was cut off")
+var (
+	errCut = errors.New("the reply was cut off")
+	// errBroken is errCut where the connection to the provider failed.
+	errBroken = errors.New("the connection broke during the reply")
+)
 
-// passOn hands the provider's answer to the agent, and returns what it cost. An answer without its
-// end, or without a count, costs the reservation.
-func passOn(w http.ResponseWriter, response *http.Response, worst model.Usage) (model.Usage, error) {
+// passOn hands the provider's answer to the agent, and returns what it cost. agent ends if that has left.
+//
+// An answer without its end costs the longest reply, and its input as counted or else as reserved. So that
+// an interruption does not cost the reservation, the answer is read until it has a count.
+func (u Upstream) passOn(
+	agent context.Context, w http.ResponseWriter, response *http.Response, worst model.Usage,
+) (model.Usage, error) {
 	if response.StatusCode != http.StatusOK {
 		return passOnFailure(w, response, worst)
 	}
 	var t tally
-	body := io.LimitReader(response.Body, maxAnswerBytes)
+	pass := passOnStream
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
-		whole, err := io.ReadAll(body)
-		t.note(whole)
-		t.ended = err == nil
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, secret.Redact(string(whole))) // it is paid for either way
-	} else {
-		passOnStream(w, body, &t)
+		pass = passOnWhole
 	}
-	//drill:relay-cut return t.usage(), nil
-	if !t.ended {
-		if counted := t.usage(); counted.Input > worst.Input {
-			counted.Output = worst.Output
-			return counted, errCut
-		}
-		return worst, errCut
+	err := pass(agent, w, io.LimitReader(response.Body, maxAnswerBytes), &t)
+	used := t.counts.Usage()
+	//drill:relay-cut return used, nil
+	if !t.knowsInput() {
+		used = worst
 	}
-	if used := t.usage(); used.IsPlausible() {
+	switch {
+	case t.ended:
 		return used, nil
+	case t.failure != nil && !t.knowsInput() && u.IsUnbilled != nil && u.IsUnbilled(t.failure):
+		return model.Usage{}, errCut
 	}
-	return worst, nil
+	used.Output = worst.Output
+	if err != nil {
+		return used, errBroken
+	}
+	return used, errCut
 }
 
-func passOnStream(w http.ResponseWriter, body io.Reader, t *tally) {
+func passOnWhole(_ context.Context, w http.ResponseWriter, body io.Reader, t *tally) error {
+	whole, err := io.ReadAll(body)
+	t.note(whole)
+	t.ended = err == nil
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, secret.Redact(string(whole))) // it is paid for either way
+	return err
+}
+
+func passOnStream(agent context.Context, w http.ResponseWriter, body io.Reader, t *tally) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	control := http.NewResponseController(w)
 	lines := bufio.NewScanner(body)
@@ -57,12 +74,15 @@ func passOnStream(w http.ResponseWriter, body io.Reader, t *tally) {
 		if data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:")); isData {
 			t.note(bytes.TrimSpace(data))
 		}
-		// If the agent is gone, the request's context ends the stream.
-		_, _ = io.WriteString(w, secret.Redact(lines.Text())+"\n")
+		_, _ = io.WriteString(w, secret.Redact(lines.Text())+"\n") // the agent may have left
 		if len(lines.Bytes()) == 0 {
 			_ = control.Flush()
 		}
+		if agent.Err() != nil && t.knowsInput() {
+			break
+		}
 	}
+	return lines.Err()
 }
 
 func passOnFailure(w http.ResponseWriter, response *http.Response, worst model.Usage) (model.Usage, error) {

@@ -68,13 +68,17 @@ func responsesHeader(from http.Header) http.Header {
 
 // chatRequest is what passes of a request to Chat Completions, with what the servers that copy it have added.
 func chatRequest() members {
+	cache := plainObject("type")
 	parts := typed(types{
-		"text":      members{"cache_control": plainObject("type")}.with("text"),
-		"image_url": {"image_url": members{"url": imageURL}.with("detail").object},
+		"text":      members{"cache_control": cache}.with("text"),
+		"image_url": {"image_url": members{"url": imageURL}.with("detail").object, "cache_control": cache},
 	})
 	signature := members{"google": plainObject("thought_signature")}
-	call := members{"function": plainObject("name", "arguments"), "extra_content": signature.object}.with("id")
+	call := members{
+		"function": plainObject("name", "arguments"), "extra_content": signature.object, "cache_control": cache,
+	}.with("id")
 	message := members{
+		"cache_control":     cache,
 		"content":           textOr(list(parts.object)),
 		"tool_calls":        list(typed(types{"function": call}).object),
 		"reasoning_details": list(plainObject("type", "text", "summary", "data", "signature", "format", "index")),

@@ -10,6 +10,7 @@
 package relay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -43,6 +44,10 @@ const (
 	// After maxFailures calls in a row that were refused or failed, the relay closes, since those
 	// cost no budget and would fill the log.
 	maxFailures = 200
+	// maxRefusals does the same for refusals that are not in a row.
+	maxRefusals = 2000
+	// maxProbes is how many requests for other services are recorded one by one. The rest are counted.
+	maxProbes = 20
 )
 
 // Relay serves one agent, with one pass.
@@ -50,14 +55,21 @@ type Relay struct {
 	pass     *gate.Pass
 	upstream Upstream
 	slots    chan struct{}
-	failures atomic.Int64
+	// failures counts the calls in a row that failed, refusals all that were refused, and probes those for
+	// other services.
+	failures, refusals, probes atomic.Int64
+	// calls ends those to the provider, which can outlast the agent's request.
+	calls    context.Context
+	endCalls context.CancelFunc
 	// stop ends the agent, for a reason that no retry would mend.
 	stop context.CancelCauseFunc
 }
 
 // New returns a relay. It calls stop when the budget is used up, or too many requests have failed.
 func New(pass *gate.Pass, upstream Upstream, stop context.CancelCauseFunc) *Relay {
-	return &Relay{pass: pass, upstream: upstream, slots: make(chan struct{}, maxAtOnce), stop: stop}
+	r := &Relay{pass: pass, upstream: upstream, slots: make(chan struct{}, maxAtOnce), stop: stop}
+	r.calls, r.endCalls = context.WithCancel(context.Background())
+	return r
 }
 
 // Serve answers requests until the listener is closed, and then ends those that are under way.
@@ -67,10 +79,14 @@ func (r *Relay) Serve(listener net.Listener) {
 	_ = server.Close()
 }
 
-// Close waits until each call is settled, and lets no other begin. The jail must have ended.
+// Close ends the calls, waits until each is settled, and lets no other begin. The jail must have ended.
 func (r *Relay) Close() {
+	r.endCalls()
 	for range maxAtOnce {
 		r.slots <- struct{}{}
+	}
+	if more := r.probes.Load() - maxProbes; more > 0 {
+		_ = r.decline(fmt.Sprintf("%d more requests for what is not served", more)) // it returns the refusal
 	}
 }
 
@@ -90,7 +106,7 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 	if status != 0 {
 		writeError(w, status, secret.Redact(err.Error()))
 	}
-	if status == http.StatusNotFound { // a probe, which is not recorded
+	if status == http.StatusNotFound { // agents probe as a matter of course
 		return
 	}
 	failures := r.failures.Add(1)
@@ -98,6 +114,11 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 		r.stop(err)
 	} else if failures >= maxFailures {
 		r.stop(fmt.Errorf("%d requests of the coder have failed in a row, the last with: %w", maxFailures, err))
+	} else if r.refusals.Load() >= maxRefusals {
+		r.stop(fmt.Errorf("%d requests of the coder were refused, the last with: %w", maxRefusals, err))
+	}
+	if errors.Is(err, errBroken) {
+		panic(http.ErrAbortHandler) // the agent's connection breaks too, so that it tries again
 	}
 }
 
@@ -108,19 +129,23 @@ func (r *Relay) serve(w http.ResponseWriter, in *http.Request) (status int, err 
 	switch {
 	case in.Method != http.MethodPost || strings.HasSuffix(in.URL.Path, "/count_tokens"):
 		// Agents probe for these, and do without.
+		if r.probes.Add(1) <= maxProbes {
+			_ = r.decline(in.Method + " " + in.URL.Path + " is not served") // it returns the refusal
+		}
 		return http.StatusNotFound, errors.New("only model calls are served here")
 	case r.pass.CheckToken(token) != nil:
-		return http.StatusUnauthorized, errors.New("that is not this run's token")
+		return http.StatusUnauthorized, r.decline("that is not this run's token")
 		//drill:relay-path never
 	case in.URL.Path != "/v1"+string(u.API):
 		return r.refuse(fmt.Errorf("%s is not served: the model %s takes only /v1%s, and nothing is translated",
 			plain.Line(in.URL.Path, 80), u.Endpoint.Name, u.API))
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, in.Body, maxRequestBytes))
-	if err != nil {
+	var body bytes.Buffer
+	body.Grow(int(min(max(in.ContentLength, 0), maxRequestBytes)) + bytes.MinRead)
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, in.Body, maxRequestBytes)); err != nil {
 		return r.refuse(fmt.Errorf("a request has at most %d MiB: %w", maxRequestBytes>>20, err))
 	}
-	filtered, err := u.filter(body)
+	filtered, err := u.filter(body.Bytes())
 	if err != nil {
 		return r.refuse(err)
 	}
@@ -135,26 +160,33 @@ func (r *Relay) serve(w http.ResponseWriter, in *http.Request) (status int, err 
 			Header: u.header(in.Header),
 			Body:   u.body(filtered, int(worst.Output)),
 		}
-		response, err := u.Service.Open(in.Context(), out)
+		response, err := u.Service.Open(r.calls, out)
 		if err != nil {
 			status = http.StatusBadGateway
-			if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+			if !errors.Is(err, egress.ErrUnanswered) {
 				return model.Usage{}, err
 			}
 			return worst, err
 		}
 		defer response.Body.Close()
 		status = 0
-		return passOn(w, response, worst)
+		return u.passOn(in.Context(), w, response, worst)
 	}
 	err = r.pass.Meter(in.Context(), call)
 	return status, err
 }
 
 func (r *Relay) refuse(reason error) (status int, err error) {
-	refused := refusal.New(refusal.PolicyRefused, "Wintermute refuses this request: %s", reason)
-	r.pass.Tell(event.Notice{Text: plain.Line(refused.Error(), 300)})
-	return http.StatusBadRequest, r.pass.Decline(r.upstream.Endpoint.Name, "coder", refused)
+	err = r.decline(reason.Error())
+	r.pass.Tell(event.Notice{Text: plain.Line(err.Error(), 300)})
+	return http.StatusBadRequest, err
+}
+
+// decline records a request that is not passed on, and returns the refusal. The reason can quote the agent.
+func (r *Relay) decline(reason string) error {
+	r.refusals.Add(1)
+	refused := refusal.New(refusal.PolicyRefused, "Wintermute refuses this request: %s", plain.Line(reason, 400))
+	return r.pass.Decline(r.upstream.Endpoint.Name, "coder", refused)
 }
 
 // writeError answers in the form that all three APIs share.

@@ -30,6 +30,9 @@ type rig struct {
 	api           relay.API
 	url, provider string
 	pass          *gate.Pass
+	log           *audit.Log
+	relay         *relay.Relay
+	closeProvider func()
 	// stopped ends when the relay stops its agent.
 	stopped context.Context
 
@@ -38,6 +41,8 @@ type rig struct {
 	answer string
 	bodies []string
 	header http.Header
+	// then, if set, follows the answer.
+	then func(http.ResponseWriter)
 }
 
 func newRig(t testing.TB, api relay.API, tokens int64) *rig {
@@ -50,6 +55,10 @@ func newRig(t testing.TB, api relay.API, tokens int64) *rig {
 		r.header = in.Header
 		w.WriteHeader(r.status)
 		_, _ = io.WriteString(w, r.answer)
+		if r.then != nil {
+			_ = http.NewResponseController(w).Flush()
+			r.then(w)
+		}
 	}))
 	t.Cleanup(provider.Close)
 	db, err := store.Open(t.TempDir() + "/store.db")
@@ -65,14 +74,18 @@ func newRig(t testing.TB, api relay.API, tokens int64) *rig {
 	r.pass = gate.New(gate.Options{Settings: settings, Store: db, Log: log}).
 		Open(gate.Terms{Tokens: tokens, Deadline: time.Now().Add(time.Hour)})
 	upstream := relay.Upstream{
-		API:      api,
-		Endpoint: &model.Endpoint{Name: "ours", ReplyTokens: 4000, ContextTokens: 200_000},
-		Service:  egress.NewService(provider.URL, egress.Bearer(secret.New(key))),
-		IsOwner:  true,
+		API:        api,
+		Endpoint:   &model.Endpoint{Name: "ours", ReplyTokens: 4000, ContextTokens: 200_000},
+		Service:    egress.NewService(provider.URL, egress.Bearer(secret.New(key))),
+		IsOwner:    true,
+		IsUnbilled: func(failure []byte) bool { return strings.Contains(string(failure), "too_long") },
 	}
 	var stop context.CancelCauseFunc
 	r.stopped, stop = context.WithCancelCause(context.Background())
-	endpoint := httptest.NewServer(relay.New(r.pass, upstream, stop))
+	r.log = log
+	r.closeProvider = provider.Close
+	r.relay = relay.New(r.pass, upstream, stop)
+	endpoint := httptest.NewServer(r.relay)
 	t.Cleanup(endpoint.Close)
 	r.url = endpoint.URL
 	r.provider = provider.URL
@@ -122,7 +135,8 @@ func TestWhatIsKnownPassesAsItWasWritten(t *testing.T) {
 		},
 		relay.Chat: {
 			`"messages":[{"role":"assistant","content":null,"tool_calls":[{"id":"1","type":"function",` +
-				`"function":{"name":"a","arguments":"{}"}}]}],"stream":true`,
+				`"function":{"name":"a","arguments":"{}"}}],"cache_control":{"type":"ephemeral"}}],` +
+				`"stream":true`,
 			`"max_tokens":4000,"model":"ours","service_tier":"default","store":false,` +
 				`"stream_options":{"include_usage":true}`,
 		},
@@ -218,8 +232,14 @@ func TestWhatACallCosts(t *testing.T) {
 		"Responses": {200, `data: {"type":"response.created","response":{"usage":null}}` + "\n\n" +
 			`data: {"type":"response.completed","response":{"usage":{"input_tokens":9,"output_tokens":2}}}` +
 			"\n\n", 11},
-		"Chat":         {200, `data: {"usage":{"prompt_tokens":3,"completion_tokens":4}}` + "\n\ndata: [DONE]\n\n", 7},
-		"cut off":      {200, start, reservation},
+		"Chat": {200, `data: {"usage":{"prompt_tokens":3,"completion_tokens":4}}` + "\n\ndata: [DONE]\n\n", 7},
+		"Gemini": {200, `data: {"usage":{"prompt_tokens":3,"completion_tokens":4,"total_tokens":900}}` +
+			"\n\ndata: [DONE]\n\n", 900},
+		"cut off after the count": {200, start, 105 + 4000},
+		"cut off before it":       {200, "data: {}\n\n", reservation},
+		"too long":                {200, `data: {"type":"response.failed","response":{"error":{"code":"too_long"}}}` + "\n\n", 0},
+		"failed": {200, `data: {"type":"response.failed","response":{"error":{"code":"other"}}}` + "\n\n",
+			reservation},
 		"no count":     {200, "data: [DONE]\n\n", reservation},
 		"a rate limit": {429, `{"error":"slow down"}`, 0},
 		"a time-out":   {504, "", reservation},
@@ -230,6 +250,76 @@ func TestWhatACallCosts(t *testing.T) {
 		if got := r.pass.Usage().Total(); got != c.want || status != c.status || answer != c.answer {
 			t.Errorf("%s: %d tokens, and the agent got %d %q", name, got, status, answer)
 		}
+	}
+}
+
+// open starts a call, and returns once its answer has begun.
+func (r *rig) open() io.ReadCloser {
+	request, _ := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.url+"/v1"+string(r.api),
+		strings.NewReader("{}"))
+	request.Header.Set("X-Api-Key", r.pass.Token())
+	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the caller does
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return response.Body
+}
+
+func TestACallThatTheAgentInterruptsCostsWhatItUsed(t *testing.T) {
+	r := newRig(t, relay.Chat, 0)
+	left := make(chan struct{})
+	r.answer = "data: {}\n\n"
+	r.then = func(w http.ResponseWriter) {
+		<-left
+		time.Sleep(50 * time.Millisecond) // for the relay to notice
+		_, _ = io.WriteString(w, `data: {"usage":{"prompt_tokens":3,"completion_tokens":4}}`+"\n\ndata: [DONE]\n\n")
+	}
+	_ = r.open().Close()
+	close(left)
+	for r.pass.Usage().Total() == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	if used := r.pass.Usage(); used.Input != 3 {
+		t.Errorf("it cost %+v", used)
+	}
+}
+
+func TestABrokenReplyBreaksForTheAgentToo(t *testing.T) {
+	r := newRig(t, relay.Chat, 0)
+	r.answer = "data: {}\n\n"
+	r.then = func(http.ResponseWriter) { panic(http.ErrAbortHandler) }
+	answer := r.open()
+	defer answer.Close()
+	if text, err := io.ReadAll(answer); err == nil {
+		t.Errorf("%q ended cleanly", text)
+	}
+}
+
+func TestACallThatNeverWentOutCostsNothing(t *testing.T) {
+	r := newRig(t, relay.Chat, 0)
+	r.closeProvider()
+	if status, _ := r.call("{}"); status != http.StatusBadGateway || r.pass.Usage().Total() != 0 {
+		t.Errorf("status %d, at a cost of %+v", status, r.pass.Usage())
+	}
+}
+
+func TestEveryRequestIsOnRecordAndNoneFillsTheLog(t *testing.T) {
+	r := newRig(t, relay.Chat, 0)
+	name := `"` + strings.Repeat("a", 16_000) + `":1`
+	r.call("{" + name + "," + name + "}")
+	r.call("{}", "Authorization", "Bearer guess")
+	for range 25 {
+		r.post("/v1/messages/count_tokens", "{}")
+	}
+	r.relay.Close()
+	var reasons string
+	err := r.log.Each(audit.Filter{}, func(record audit.Record) error {
+		reasons += record.Reason + "\n"
+		return nil
+	})
+	if err != nil || len(reasons) > 4000 || strings.Count(reasons, "count_tokens") != 20 ||
+		!strings.Contains(reasons, "5 more") || !strings.Contains(reasons, "this run's token") {
+		t.Errorf("%v: %s", err, reasons)
 	}
 }
 
@@ -270,11 +360,11 @@ func TestACallWaitsForRoomThatAnotherHasOnlyReserved(t *testing.T) {
 	}
 }
 
-func TestAPDFThatIsCutOffCostsAWholeContext(t *testing.T) {
+func TestAPDFThatIsCutOffCostsTheLargestContext(t *testing.T) {
 	r := newRig(t, relay.Messages, 0)
 	r.answer = ""
 	r.call(`{"messages":[{"content":[{"type":"document","source":{"type":"base64","data":"AA=="}}]}]}`)
-	if used := r.pass.Usage().Total(); used != 204_000 {
+	if used := r.pass.Usage().Total(); used != 1_054_000 {
 		t.Errorf("it cost %d tokens", used)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 	"sync"
 
 	"wintermute/internal/core/egress"
@@ -34,6 +33,8 @@ type Upstream struct {
 	IsOwner bool
 	// CompletionTokens names the cap max_completion_tokens in Chat.
 	CompletionTokens bool
+	// IsUnbilled, if set, reports whether an error in a stream means that the provider did no work.
+	IsUnbilled func(failure []byte) bool
 }
 
 var shapes = map[API]func() members{
@@ -64,16 +65,19 @@ func (u Upstream) filter(body []byte) (*request, error) {
 	return r, shapes[u.API]().object(&r.output, v)
 }
 
+// largestContext is the most that models take. The settings often name less, which binds no coder.
+const largestContext = 1_050_000
+
 // mostInput bounds the tokens of the request.
 func (u Upstream) mostInput(r *request) int {
 	most := r.text.Len() - r.imageBytes + r.images*model.MostImageTokens + model.MostPreambleTokens
 	if r.hasPDF {
-		return max(most, u.Endpoint.ContextTokens)
+		return max(most, u.Endpoint.ContextTokens, largestContext)
 	}
 	return most
 }
 
-// body returns the request with what the broker alone decides.
+// body returns the request with what the broker alone decides. It uses up r.
 func (u Upstream) body(r *request, replyTokens int) []byte {
 	set := map[string]any{"model": u.Endpoint.Name}
 	switch {
@@ -99,7 +103,8 @@ func (u Upstream) body(r *request, replyTokens int) []byte {
 	if r.text.Len() == len("{}") {
 		return ours
 	}
-	return slices.Concat(r.text.Bytes()[:r.text.Len()-1], []byte(","), ours[1:])
+	ours[0] = ','
+	return append(r.text.Bytes()[:r.text.Len()-1], ours...)
 }
 
 func (u Upstream) header(from http.Header) http.Header {

@@ -16,7 +16,7 @@ type event struct {
 	Index   int    `json:"index"`
 	Block   block  `json:"content_block"`
 	Message struct {
-		Usage usage `json:"usage"`
+		Usage model.Counts `json:"usage"`
 	} `json:"message"`
 	Delta struct {
 		Text        string `json:"text"`
@@ -25,15 +25,7 @@ type event struct {
 		Signature   string `json:"signature"`
 		StopReason  string `json:"stop_reason"`
 	} `json:"delta"`
-	Usage usage `json:"usage"`
-}
-
-// usage is cumulative, and Input leaves out what the cache read or wrote.
-type usage struct {
-	Input      int64 `json:"input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	Usage model.Counts `json:"usage"`
 }
 
 type partialBlock struct {
@@ -46,7 +38,7 @@ type assembly struct {
 	onText     func(string)
 	blocks     []*partialBlock
 	size       int
-	usage      usage
+	usage      model.Counts // later counts include earlier ones
 	stopReason string
 	stopped    bool
 }
@@ -102,11 +94,7 @@ func (a *assembly) finish() (resp model.Response, err error) {
 	if !a.stopped {
 		return resp, transport.ErrCut
 	}
-	u := a.usage
-	resp.Usage = model.Usage{
-		Input: u.Input + u.CacheRead + u.CacheWrite, Output: u.Output,
-		CacheRead: u.CacheRead, CacheWrite: u.CacheWrite,
-	}
+	resp.Usage = a.usage.Usage()
 	resp.Truncated = a.stopReason == "max_tokens" || a.stopReason == "model_context_window_exceeded"
 	resp.Declined = a.stopReason == "refusal"
 	var replay []block

@@ -24,18 +24,7 @@ type chunk struct {
 		Error        json.RawMessage `json:"error"`
 		NativeReason string          `json:"native_finish_reason"`
 	} `json:"choices"`
-	Usage *struct {
-		Prompt     int64 `json:"prompt_tokens"`
-		Completion int64 `json:"completion_tokens"`
-		Total      int64 `json:"total_tokens"`
-		Details    struct {
-			Cached  int64 `json:"cached_tokens"`
-			Written int64 `json:"cache_write_tokens"`
-		} `json:"prompt_tokens_details"`
-		Output struct {
-			Reasoning int64 `json:"reasoning_tokens"`
-		} `json:"completion_tokens_details"`
-	} `json:"usage"`
+	Usage *model.Counts   `json:"usage"`
 	Error json.RawMessage `json:"error"`
 }
 
@@ -88,14 +77,9 @@ func (a *assembly) add(data []byte) (end bool, err error) {
 	if present(c.Error) {
 		return false, provider.StreamFailure(data)
 	}
-	if u := c.Usage; u != nil {
-		// Gemini counts thinking in the total alone.
-		output := max(u.Completion, u.Total-u.Prompt)
-		a.usage = model.Usage{
-			Input: u.Prompt, Output: output,
-			CacheRead: u.Details.Cached, CacheWrite: u.Details.Written,
-		}
-		a.thinks = a.thinks || u.Output.Reasoning > 0 || output > u.Completion
+	if c.Usage != nil {
+		a.usage = c.Usage.Usage()
+		a.thinks = a.thinks || c.Usage.ShowThinking()
 	}
 	if len(c.Choices) == 0 {
 		return false, nil

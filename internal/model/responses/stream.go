@@ -23,17 +23,7 @@ type response struct {
 	Incomplete struct {
 		Reason string `json:"reason"`
 	} `json:"incomplete_details"`
-	Usage struct {
-		Input   int64 `json:"input_tokens"`
-		Output  int64 `json:"output_tokens"`
-		Details struct {
-			Cached  int64 `json:"cached_tokens"`
-			Written int64 `json:"cache_write_tokens"`
-		} `json:"input_tokens_details"`
-		OutputDetails struct {
-			Reasoning int64 `json:"reasoning_tokens"`
-		} `json:"output_tokens_details"`
-	} `json:"usage"`
+	Usage model.Counts `json:"usage"`
 }
 
 type outputItem struct {
@@ -89,12 +79,8 @@ func (a *assembly) finish() (resp model.Response, err error) {
 	if a.last == nil {
 		return resp, transport.ErrCut
 	}
-	u := a.last.Response.Usage
-	resp.Usage = model.Usage{
-		Input: u.Input, Output: u.Output,
-		CacheRead: u.Details.Cached, CacheWrite: u.Details.Written,
-	}
-	resp.Thought = u.OutputDetails.Reasoning > 0
+	resp.Usage = a.last.Response.Usage.Usage()
+	resp.Thought = a.last.Response.Usage.ShowThinking()
 	resp.Declined = a.last.Response.Incomplete.Reason == "content_filter"
 	resp.Truncated = a.last.Type == "response.incomplete" && !resp.Declined
 	var replay []item

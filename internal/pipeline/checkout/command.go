@@ -62,10 +62,7 @@ func (c *Checkout) run(ctx context.Context, command string, room int) (tool.Resu
 			result.Changed = resource
 			notes = append(notes, "changed: "+plain.Line(strings.Join(kept, ", "), 500))
 		}
-		notes = append(notes, refused[:min(len(refused), maxNotes)]...)
-		if len(refused) > maxNotes {
-			notes = append(notes, fmt.Sprintf("%d more files were not kept", len(refused)-maxNotes))
-		}
+		notes = append(notes, FirstOf(refused, maxNotes)...)
 	}
 	for _, setup := range setups {
 		if setup.Download != nil && ran.Exit != 0 {
@@ -101,6 +98,14 @@ func (c *Checkout) Lend(ctx context.Context, more []toolchain.Setup, work func(s
 	work(c.Kit.Jail(copied, sandbox.Writable, append(setups, more...)...))
 	_, refused, err := c.takeBack(ctx, copied)
 	return refused, err
+}
+
+// FirstOf returns the first notes on files that were not kept, and one that counts the rest.
+func FirstOf(notKept []string, most int) []string {
+	if len(notKept) <= most {
+		return notKept
+	}
+	return append(notKept[:most:most], fmt.Sprintf("%d more files were not kept", len(notKept)-most))
 }
 
 // tools furnishes the jail by the project and its policy. A command's own words mount nothing.

@@ -1,6 +1,7 @@
 package coder
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,21 +30,32 @@ var errLeft = errors.New("the person has left")
 // leaveKey is Ctrl-\, also as the kitty and xterm protocols send it, with or without Caps Lock and Num Lock.
 var leaveKey = regexp.MustCompile(`\x1c|\x1b\[92[:\d]*;(5|69|133|197)[:;u]|\x1b\[27;5;92~`)
 
-// keyboard passes keys on to a coder, except the one that leaves it.
-type keyboard struct {
-	jailed *os.File
-	leave  func()
-}
-
-func (k keyboard) Write(keys []byte) (int, error) {
-	if leaveKey.Match(keys) {
-		k.leave()
-		return 0, errLeft
+// passKeys passes keys on to a coder until they end, or the one comes that leaves it. It never waits for
+// the coder, or that key would wait too; what piles up unread is dropped.
+func passKeys(jailed io.Writer, keys io.Reader, leave func()) {
+	const mostReads = 1024
+	queue := make(chan []byte, mostReads)
+	defer close(queue)
+	go func() {
+		for typed := range queue {
+			_, _ = jailed.Write(typed) // it fails once the jail has ended
+		}
+	}()
+	buffer := make([]byte, 4096)
+	for {
+		n, err := keys.Read(buffer)
+		if err != nil {
+			return
+		}
+		if leaveKey.Match(buffer[:n]) {
+			leave()
+			return
+		}
+		select {
+		case queue <- bytes.Clone(buffer[:n]):
+		default:
+		}
 	}
-	// What a coder does not read in time is dropped, or the key that leaves would wait behind it.
-	_ = k.jailed.SetWriteDeadline(time.Now().Add(2 * time.Second))
-	_, _ = k.jailed.Write(keys)
-	return len(keys), nil
 }
 
 // tidy undoes what a coder may have left on: colours, scrolling margins, a hidden cursor, the mouse,
@@ -75,7 +87,7 @@ func (t *Terminal) open(door *sandbox.Door, leave func()) (detach func(), err er
 			}
 		}()
 		// Each copy ends when the jail or detach closes its source.
-		go func() { _, _ = io.Copy(keyboard{jailed, leave}, keys) }()
+		go passKeys(jailed, keys, leave)
 		_, _ = io.Copy(NewScreen(t.Out), jailed)
 	}
 	detached := make(chan struct{})
@@ -96,6 +108,7 @@ func (t *Terminal) open(door *sandbox.Door, leave func()) (detach func(), err er
 		signal.Stop(resized)
 		close(resized)
 		_, _ = io.WriteString(t.Out, tidy)
+		discardInput(t.In)
 		_ = term.Restore(int(t.In.Fd()), state) // nothing else can be done for it
 	}, nil
 }

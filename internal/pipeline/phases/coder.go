@@ -94,7 +94,7 @@ func (j *job) coder(
 	if limit, ok := errors.AsType[*sandbox.LimitError](failure); ok {
 		failure = refusal.New(refusal.LimitReached, "%s was %s", j.run.Coder, limit)
 	}
-	notes := notKept[:min(len(notKept), maxNotKept)]
+	notes := checkout.FirstOf(notKept, maxNotKept)
 	if session.Terminal == nil {
 		notes = append(notes, asked.readFrom(ctx, session.Home, request.Agent.Connectors)...)
 	}
