@@ -11,6 +11,14 @@ const (
 	EventEdit Format = "event-edit"
 )
 
+// A list has at most so many bytes of an event's title or location, and of its notes. The parser adds a
+// margin, so that the broker can remove a secret that the cut would split.
+const (
+	EventLineBytes  = 500
+	EventNotesBytes = 2000
+	EventMargin     = 500
+)
+
 // Moment is a point in time or, if it is Floating, a reading of the clock in whatever zone the owner is.
 type Moment struct {
 	// Time is in UTC. For a floating moment, only its date and clock count.
@@ -101,6 +109,14 @@ type ChangedEvent struct {
 	Source []byte `json:"source"`
 	// People are all those whom the changed events name, the invited among them.
 	People []string `json:"people"`
+	// Replaced are the whole texts that the change overwrites and does not repeat.
+	Replaced []ReplacedText `json:"replaced"`
+}
+
+// ReplacedText is what an event had as its title, location or notes.
+type ReplacedText struct {
+	IsNotes bool   `json:"is_notes"`
+	Text    string `json:"text"`
 }
 
 // ChangeEvent works out a change. It stores nothing.

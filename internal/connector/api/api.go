@@ -108,7 +108,8 @@ func (all endpoints) plan(turn *tool.Turn, args arguments) (tool.Step, error) {
 			return turn.SaveAs(args.SaveAs, compact(answer.Body)), nil
 		}
 		result := e.resultOf(ctx, answer, turn.ResultBytes-noteBytes)
-		if step.Action.Kind == policy.Change {
+		// A redirect, or the server's own failure, can follow a change that was made.
+		if step.Action.Kind == policy.Change && answer.Status/100 != 4 {
 			result.Changed = step.Reads
 		}
 		return result, nil

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"archive/zip"
 	"fmt"
 	"io"
 	"net/http"
@@ -39,12 +40,24 @@ func open(t *testing.T, settings string) (*assistanttest.World, *server) {
 		switch path.Base(r.URL.Path) {
 		case "echo":
 			_, _ = fmt.Fprintf(out, `{"token": "%s"}`, strings.ReplaceAll(token, "/", `\/`))
+		case "document":
+			archive := zip.NewWriter(out)
+			for name, content := range map[string]string{
+				"mimetype":    "application/vnd.oasis.opendocument.text",
+				"content.xml": "<document><body><text><p>" + r.FormValue("before") + token[1:] + "</p></text></body></document>",
+			} {
+				entry, _ := archive.Create(name)
+				_, _ = io.WriteString(entry, content)
+			}
+			_ = archive.Close()
 		case "plain":
 			_, _ = io.WriteString(out, token)
 		case "away":
 			http.Redirect(out, r, w.Site, http.StatusFound)
 		case "gone":
 			http.Error(out, `{"message": "Entity not found."}`, http.StatusNotFound)
+		case "drop":
+			panic(http.ErrAbortHandler)
 		case "large":
 			_, _ = io.WriteString(out, strings.Repeat("1,2\n", 100_000))
 		default:
@@ -151,6 +164,24 @@ func TestAnAnswerCanBeSavedUnlessItHoldsTheToken(t *testing.T) {
 	w.Contains(w.Result("run_command", "command", "wc -l data/a.csv; echo 1 > data/b"), "100000")
 	w.Contains(save("/states/plain"), "secret_found")
 	w.Contains(save("/states/echo"), "secret_found")
+	w.Contains(save("/states/document?before="+token[:1]), "secret_found")
+	w.Contains(save("/states/document"), "Saved")
+}
+
+func TestAChangeIsReportedHoweverItsCallEnds(t *testing.T) {
+	w, s := open(t, "")
+	post := func(name string, more ...any) event.Call {
+		arguments := append([]any{"api", "home", "method", "POST", "path", "/services/light/" + name}, more...)
+		return w.Say("Go", assistanttest.Tool("call_api", arguments...)).Calls[0]
+	}
+	for name, changed := range map[string]bool{"on": true, "away": true, "drop": true, "gone": false} {
+		w.Equal(name, post(name).Changed, changed)
+	}
+	w.Contains(post("drop").Reason, "may have been done")
+	w.Equal("requests", len(s.requests), 5)
+	jailtest.Need(t)
+	saved := post("on", "save_as", "a.json")
+	w.Equal("saved", []any{saved.Changed, saved.Summary}, []any{true, "home: POST /services/light/on"})
 }
 
 func TestSettingsThatAreRefused(t *testing.T) {

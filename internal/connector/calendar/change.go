@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"wintermute/internal/connector"
@@ -41,7 +42,13 @@ type change struct {
 	zone     *time.Location
 	// old is nil for a new event.
 	old *event
+	// round is shared with the other calls on its card.
+	round *round
 }
+
+// round holds the URLs of the objects that this round's calls have stored. So several changes of one series
+// fit on one card.
+type round struct{ sync.Map }
 
 func invalid(format string, args ...any) error {
 	return refusal.New(refusal.InvalidArguments, format, args...)
@@ -64,9 +71,10 @@ func (cs calendars) target(name string) (*calendar, error) {
 }
 
 // planChange works the change out in a first step, so that the second stores just what its card shows.
-func (cs calendars) planChange(_ *tool.Turn, args changeArguments) (tool.Step, error) {
+func (cs calendars) planChange(turn *tool.Turn, args changeArguments) (tool.Step, error) {
 	clean := func(text string) string { return secret.Redact(plain.Text(text)) }
-	c := &change{args: args, zone: cs.zone}
+	c := &change{args: args, zone: cs.zone, round: tool.State[round](turn)}
+	c.round.Clear() // all calls of a round are planned before the first runs
 	c.Cancel = args.Cancel
 	c.Title = strings.Join(strings.Fields(clean(args.Title)), " ")
 	c.Location = clean(args.Location)
@@ -112,22 +120,52 @@ func (c *change) prepare(ctx context.Context) (tool.Result, error) {
 	if err := c.setTimes(); err != nil {
 		return tool.Result{}, err
 	}
-	c.Source = stored.source
-	changed, err := document.ChangeEvent(ctx, c.EventChange)
+	changed, err := c.applyTo(ctx, stored)
 	if err != nil {
 		return tool.Result{}, err
-	}
-	if len(changed.Source) == 0 && !c.Cancel {
-		return tool.Result{}, refusal.New(refusal.ToolFailed, "The change could not be worked out.")
 	}
 	store := func(ctx context.Context) (tool.Result, error) {
 		result := tool.Text(protocol.Model, "Done: "+c.summary()+".")
 		result.Changed = resource
-		return result, c.calendar.store(ctx, stored, changed.Source)
+		return result, c.store(ctx, stored, changed)
 	}
 	step := &tool.Step{Action: policy.Action{Kind: policy.Change}, Summary: c.summary(), Run: store}
-	step.Details, step.Warning = c.card(c.calendar.others(changed.People))
+	step.Details, step.Warning = c.card(changed)
 	return tool.Result{Next: step}, nil
+}
+
+func (c *change) applyTo(ctx context.Context, stored object) (document.ChangedEvent, error) {
+	c.Source = stored.source
+	changed, err := document.ChangeEvent(ctx, c.EventChange)
+	if err == nil && len(changed.Source) == 0 && !c.Cancel {
+		err = refusal.New(refusal.ToolFailed, "The change could not be worked out.")
+	}
+	return changed, err
+}
+
+// store makes the change that the card showed. If an earlier call on that card has stored the same object,
+// the change is worked out anew, and must touch the same people and texts.
+func (c *change) store(ctx context.Context, stored object, shown document.ChangedEvent) (err error) {
+	address := c.calendar.service.URL(stored.path)
+	changed := shown
+	if _, isStale := c.round.Load(address); isStale {
+		stored, err = c.calendar.load(ctx, stored.path)
+		if err != nil {
+			return err
+		}
+		changed, err = c.applyTo(ctx, stored)
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(changed.People, shown.People) || !slices.Equal(changed.Replaced, shown.Replaced) {
+			return errChangedMeanwhile()
+		}
+	}
+	err = c.calendar.store(ctx, stored, changed.Source)
+	if err == nil {
+		c.round.Store(address, true)
+	}
+	return err
 }
 
 // loadObject finds the event that the id names, or makes room for a new one.
@@ -214,8 +252,8 @@ func (c *change) summary() string {
 	return "change " + c.old.title()
 }
 
-// card returns what the owner needs besides the arguments. people are all whom the event names but the owner.
-func (c *change) card(people []string) (details []tool.Detail, warning string) {
+// card returns what the owner needs besides the arguments.
+func (c *change) card(changed document.ChangedEvent) (details []tool.Detail, warning string) {
 	add := func(label, text string) { details = append(details, tool.Detail{Label: label, Text: text}) }
 	add("Calendar", c.calendar.name)
 	if c.old != nil {
@@ -229,14 +267,18 @@ func (c *change) card(people []string) (details []tool.Detail, warning string) {
 	if !c.Start.IsZero() {
 		add("New time", c.newTime()+c.Start.Format(" (MST)"))
 	}
-	if c.old != nil && c.Notes != "" && !strings.Contains(c.Notes, c.old.Notes) {
-		add("Notes that are replaced", plain.Text(c.old.Notes))
+	for _, old := range changed.Replaced {
+		if text := secret.Redact(plain.Text(old.Text)); old.IsNotes {
+			add("Notes that are replaced", text)
+		} else if c.old == nil || text != c.old.title() {
+			add("Also replaced", text)
+		}
 	}
 	if !c.Cancel {
 		add("Invited", cmp.Or(strings.Join(c.Invite, "\n"), "nobody"))
 	}
 	var told []string
-	for _, person := range people {
+	for _, person := range c.calendar.others(changed.People) {
 		if !slices.ContainsFunc(c.Invite, func(invited string) bool { return strings.EqualFold(invited, person) }) {
 			told = append(told, plain.Line(person, 300))
 		}

@@ -9,6 +9,7 @@ import (
 	"wintermute/internal/core/event"
 	"wintermute/internal/testkit/assistanttest"
 	"wintermute/internal/testkit/realserver"
+	"wintermute/internal/testkit/scripted"
 	"wintermute/internal/testkit/testenv"
 )
 
@@ -139,4 +140,27 @@ func TestACardShowsWhatIsLostAndAllWhoAreTold(t *testing.T) {
 	r.Contains(r.LastCard(), "bob@example.org", "eve@example.org")
 	r.change("2027-03-01", "notes", "Bring slides")
 	r.Contains(r.LastCard(), "Notes that are replaced", "Room-4")
+}
+
+func TestACardShowsEveryTextThatIsReplacedWhole(t *testing.T) {
+	r := newRig(t)
+	const common = "UID:a DTSTAMP:20270101T000000Z DURATION:PT1H "
+	r.do("PUT", "", events(
+		common+"DTSTART:20270301T090000Z RRULE:FREQ=DAILY;COUNT=3 DESCRIPTION:"+strings.Repeat("Item.", 1000)+"Last",
+		common+"DTSTART:20270302T100000Z RECURRENCE-ID:20270302T090000Z DESCRIPTION:Budget LOCATION:Attic"))
+	r.change("2027-03-01", "notes", strings.Repeat("Item.", 600), "location", "Hall", "series", true)
+	r.Contains(r.LastCard(), "Item.Last", "Budget", "Attic")
+}
+
+func TestSeveralOccurrencesAreCancelledOnOneCard(t *testing.T) {
+	r := newRig(t)
+	r.do("PUT", "", events(
+		"UID:a DTSTAMP:20270101T000000Z DURATION:PT1H DTSTART:20270301T090000Z RRULE:FREQ=DAILY;COUNT=4 SUMMARY:Sync"))
+	var round scripted.Reply
+	list := r.Result("list_events", "from", "2027-03-01", "to", "2027-03-03")
+	for _, id := range regexp.MustCompile(`mine/[\d-]+/\w+`).FindAllString(list, -1) {
+		round = round.And("change_event", fmt.Sprintf(`{"id":%q,"cancel":true}`, id))
+	}
+	r.Say("Cancel those", round)
+	r.Equal("left", listed(r.World), "03-04 10:00-11:00 Sync")
 }

@@ -3,6 +3,7 @@ package calendar_test
 import (
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -158,10 +159,30 @@ func TestOneEventWithTooManyDatesSpoilsNoOther(t *testing.T) {
 	w.Contains(w.Result("list_events", "from", "2027-03-01"), "Good", "1 event")
 }
 
+func TestRulesThatNeverMatchSpoilNoOtherEvent(t *testing.T) {
+	const start = "DTSTART:20270301T090000Z "
+	never := []string{start + "SUMMARY:Good", start + "RRULE:FREQ=DAILY;BYSETPOS=2" + strings.Repeat(",3", 300)}
+	for range 40 {
+		never = append(never, start+"RRULE:FREQ=WEEKLY;BYSETPOS=2,3,4,5,6,7,8,9")
+	}
+	w := linked(t, events(never...))
+	w.Contains(w.Result("list_events", "from", "2027-03-01"), "Good", "1 event")
+}
+
+func TestTheOwnersAddressInALinkIsNoSecret(t *testing.T) {
+	const address, key = "ann.example85@example.org", "private-9876543210abcdef9876"
+	w := linked(t, events("DTSTART:20270301T090000Z"))
+	w.Write("home/google.url", w.Site+"/ical/"+url.QueryEscape(address)+"/"+key+"/basic.ics")
+	w.Open("[calendar.google]\nurl_file = 'google.url'\n")
+	w.Equal("redacted", secret.Redact(address+" "+key), address+" [secret]")
+}
+
 func TestSearchCannotSpellOutASecret(t *testing.T) {
 	const password = "calendar-secret-0123456789"
 	secret.New(password)
 	w := linked(t, events("DTSTART:20270301T090000Z SUMMARY:Login DESCRIPTION:"+password))
 	w.Lacks(w.Result("list_events", "from", "2027-03-01", "query", password[:18]), "Login")
 	w.Contains(w.Result("list_events", "from", "2027-03-01", "query", "login"), "Login")
+	w = linked(t, events("DTSTART:20270301T090000Z SUMMARY:Login DESCRIPTION:"+strings.Repeat("x", 1980)+password))
+	w.Lacks(w.Result("list_events", "from", "2027-03-01", "query", password[:18]), "Login")
 }

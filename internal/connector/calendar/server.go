@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"wintermute/internal/core/egress"
+	"wintermute/internal/core/plain"
 	"wintermute/internal/core/refusal"
 	"wintermute/internal/core/secret"
 	"wintermute/internal/document"
@@ -64,9 +65,9 @@ func (c *calendar) events(ctx context.Context, within span) (events []event, unr
 	zone := within.start.Location()
 	for _, found := range list.Events {
 		// This comes before a text is searched or cut, either of which could give a secret away.
-		for _, text := range []*string{&found.Title, &found.Location, &found.Notes} {
-			*text = secret.Redact(*text)
-		}
+		found.Title = plain.Cut(secret.Redact(found.Title), document.EventLineBytes)
+		found.Location = plain.Cut(secret.Redact(found.Location), document.EventLineBytes)
+		found.Notes = plain.Cut(secret.Redact(found.Notes), document.EventNotesBytes)
 		e := event{Event: found, calendar: c, span: span{found.Start.In(zone), found.End.In(zone)}}
 		if e.touches(within) {
 			events = append(events, e)
@@ -83,7 +84,7 @@ func (c *calendar) exchange(ctx context.Context, request egress.Request) (egress
 		return answer, err
 	}
 	if answer.Status == http.StatusPreconditionFailed {
-		return answer, refusal.New(refusal.ToolFailed, "The event was changed meanwhile, so nothing was done.")
+		return answer, errChangedMeanwhile()
 	}
 	hint := ""
 	if answer.Status/100 == 3 {
@@ -91,6 +92,10 @@ func (c *calendar) exchange(ctx context.Context, request egress.Request) (egress
 	}
 	status := http.StatusText(answer.Status)
 	return answer, fmt.Errorf("%s answered %d %s%s", c.service.Host(), answer.Status, status, hint)
+}
+
+func errChangedMeanwhile() error {
+	return refusal.New(refusal.ToolFailed, "The event was changed meanwhile, so nothing was done.")
 }
 
 // object is a stored event or series. One that is not yet stored has no etag.

@@ -54,16 +54,14 @@ func (c *change) makeInert(turn *tool.Turn) bool {
 		live = append(live, url)
 		return true
 	})
-	known := func(url string) bool { return turn.Known(url) || wasInert && slices.Contains(live, url) }
-	filtered := inbox.Inert("", after, known)
-	if filtered == after {
-		return true
-	}
 	if !wasInert {
 		return false
 	}
-	c.after.text = textedit.Rewrite(c.before.text, filtered)
-	c.filtered = true
+	known := func(url string) bool { return turn.Known(url) || slices.Contains(live, url) }
+	if filtered := inbox.Inert("", after, known); filtered != after {
+		c.after.text = textedit.Rewrite(c.before.text, filtered)
+		c.filtered = true
+	}
 	return true
 }
 

@@ -229,6 +229,16 @@ func TestAlwaysIsNoWayAroundTheFilter(t *testing.T) {
 	w.Equal("line ends", read(w, "todo.md"), "a\nb\n")
 }
 
+func TestAlwaysDoesNotTakeAwayTheOwnersImage(t *testing.T) {
+	w := open(t)
+	w.Write("notes/plan.md", "![](https://example.org/plan.png) milk\n")
+	w.Owner.Answer = event.Always
+	w.Say("Go on", edit("plan.md", "milk", "tea"))
+	w.Owner.Answer = event.Deny
+	w.Say("Go on", write("plan.md", "tea\n"))
+	w.Contains(read(w, "plan.md"), "plan.png")
+}
+
 func TestAnotherUsersFileKeepsItsOwner(t *testing.T) {
 	w := open(t)
 	path := filepath.Join(w.Dir, "notes/todo.md")

@@ -130,6 +130,18 @@ func TestSearchCannotSpellOutASecret(t *testing.T) {
 	w.Contains(w.Result("search_mail"), "5 in INBOX", "[secret]")
 }
 
+func TestSearchCannotSpellOutASecretBehindAPhoto(t *testing.T) {
+	w, server := inMemory(t)
+	for subject, text := range map[string]string{"Settings": server.Password, "Recipe": "rhubarb"} {
+		w.Check(server.Add("INBOX", "Subject: "+subject+"\nContent-Type: multipart/mixed; boundary=b\n\n--b\n"+
+			"Content-Type: image/jpeg\n\n"+strings.Repeat("AAAAAAAAAAAAAAA\n", 100_000)+"--b\n"+
+			"Content-Type: text/plain; name=a.txt\n\n"+text+"\n--b--\n"))
+	}
+	w.Contains(w.Result("search_mail", "query", server.Password[:8]), "No such mail")
+	w.Contains(w.Result("search_mail", "query", "rhubarb"), "1 in INBOX", "Recipe")
+	w.Contains(w.Result("search_mail", "query", "settings"), "1 in INBOX", "Settings")
+}
+
 func TestAttachmentsKeepTheirBytes(t *testing.T) {
 	w, server := inMemory(t)
 	part := func(header, body string) string { return "--b\n" + header + "\n\n" + body + "\n" }

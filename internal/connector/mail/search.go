@@ -132,7 +132,7 @@ func (s *session) search(ctx context.Context, q search, perPage int) (tool.Resul
 	page := min(max(q.Page, 1), maxMatches)
 	if q.Query != "" {
 		var moreWords bool
-		mails, moreWords, err = s.withoutSecrets(ctx, mails, (page+1)*perPage)
+		mails, moreWords, err = s.withoutSecrets(ctx, mails, q.criteria().Text, (page+1)*perPage)
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -162,7 +162,9 @@ func (s *session) search(ctx context.Context, q search, perPage int) (tool.Resul
 
 // withoutSecrets returns the first mails that hold no secret, and whether more do not. The server
 // searches what the model is not shown, so whether such a mail is found could spell its secret out.
-func (s *session) withoutSecrets(ctx context.Context, mails []*stored, most int) ([]*stored, bool, error) {
+func (s *session) withoutSecrets(
+	ctx context.Context, mails []*stored, words []string, most int,
+) ([]*stored, bool, error) {
 	var kept []*stored
 	for len(mails) > 0 {
 		// The parser's answer has a limit, and can be many times as large as the mails.
@@ -176,16 +178,30 @@ func (s *session) withoutSecrets(ctx context.Context, mails []*stored, most int)
 			return nil, false, err
 		}
 		for _, m := range batch {
-			m.Message = document.Message{}
-			if !m.holdsSecret {
+			if !m.holdsSecret && !s.mayHideSecret(ctx, m, words) {
 				kept = append(kept, m)
 			}
+			m.Message = document.Message{}
 		}
 		if len(kept) > most {
 			return kept[:most], true, nil
 		}
 	}
 	return kept, false, nil
+}
+
+// mayHideSecret reports whether a mail that was found may owe that to a secret past its start, which is loaded.
+// The rest is fetched only if the start lacks one of the words.
+func (s *session) mayHideSecret(ctx context.Context, m *stored, words []string) bool {
+	if m.size <= threadMailBytes {
+		return false
+	}
+	start := strings.ToLower(m.Subject + "\n" + m.Searched)
+	if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(start, strings.ToLower(word)) }) {
+		return false
+	}
+	return m.size > maxMailBytes ||
+		s.loadWith(ctx, []*stored{m}, maxMailBytes, document.MailRequest{WithSearched: true}) != nil || m.holdsSecret
 }
 
 func oldestFirst(a, b *stored) int {

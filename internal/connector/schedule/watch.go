@@ -111,8 +111,11 @@ func Quiet() tool.Connector {
 func Changes(calls []event.Call) string {
 	var lines string
 	for _, call := range calls {
-		if call.Changed {
-			lines += "\n\nChanged: `" + strings.ReplaceAll(call.Summary, "`", "'") + "`"
+		what := "`" + strings.ReplaceAll(call.Summary, "`", "'") + "`"
+		if call.Changed && call.WentWrong() {
+			lines += "\n\nPerhaps changed: " + what
+		} else if call.Changed {
+			lines += "\n\nChanged: " + what
 		}
 	}
 	return lines

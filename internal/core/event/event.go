@@ -44,7 +44,7 @@ type Call struct {
 	// A call that gave a result and still went wrong, such as a command that exits with 3, has only a Reason.
 	ErrorCode refusal.Code `json:"error_code,omitempty"`
 	Reason    string       `json:"reason,omitempty"`
-	// Changed is set if the call made a lasting change, other than keeping a memory, a note or a reminder.
+	// Changed is set if the call made a lasting change or may have, other than keeping a memory, a note or a reminder.
 	Changed bool `json:"changed,omitempty"`
 }
 

@@ -33,6 +33,8 @@ type call struct {
 	refused error
 	result  tool.Result
 	over    bool
+	// change is the summary of the step that made a lasting change, or may have.
+	change *string
 }
 
 // plan checks the limits and the grant, and asks the tool for the call's first step.

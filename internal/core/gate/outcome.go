@@ -1,12 +1,12 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"wintermute/internal/core/event"
 	"wintermute/internal/core/plain"
-	"wintermute/internal/core/policy"
 	"wintermute/internal/core/protocol"
 	"wintermute/internal/core/refusal"
 	"wintermute/internal/core/secret"
@@ -25,11 +25,13 @@ type Outcome struct {
 
 // event describes the call to the owner.
 func (c *call) event() event.Call {
+	summary := cmp.Or(c.change, &c.step.Summary)
 	e := event.Call{
+		Changed:   c.change != nil,
 		ID:        plain.Line(c.ID, 80),
 		Tool:      plain.Line(c.Name, 80),
 		Done:      c.over,
-		Summary:   plain.Line(secret.Redact(c.step.Summary), 200),
+		Summary:   plain.Line(secret.Redact(*summary), 200),
 		Arguments: plain.Visible(plain.Cut(c.Arguments, 4<<10)),
 	}
 	if c.refused != nil {
@@ -37,7 +39,6 @@ func (c *call) event() event.Call {
 		e.ErrorCode = refused.Code
 		e.Reason = plain.Line(secret.Redact(refused.Error()), 400)
 	} else if c.over {
-		e.Changed = c.step.Action.Kind == policy.Change && c.result.Failure == ""
 		e.Reason = plain.Line(secret.Redact(c.result.Failure), 400)
 	}
 	return e

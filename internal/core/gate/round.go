@@ -153,6 +153,7 @@ func (p *Pass) take(ctx context.Context, c *call) error {
 	if c.refused == nil {
 		p.Tell(c.event())
 		c.result, c.refused = p.run(ctx, c.step)
+		c.noteChange()
 		if c.refused != nil || !c.onlyLooks() {
 			recordErr = p.log.Write(p.callRecord(audit.ToolResult, c))
 		}
@@ -228,7 +229,7 @@ func (p *Pass) run(turn context.Context, step tool.Step) (tool.Result, error) {
 	if turn.Err() != nil {
 		return tool.Result{}, ErrInterrupted
 	}
-	return tool.Result{}, refusal.New(refusal.LimitReached,
+	return tool.Result{}, abandoned{refusal.New(refusal.LimitReached,
 		"The call took longer than %v and was stopped; it may have had an effect. Try a smaller request.", timeout).
-		ForOwner("took longer than %v (limits.tool_timeout)", timeout)
+		ForOwner("took longer than %v (limits.tool_timeout)", timeout)}
 }

@@ -42,7 +42,8 @@ func NoteURL(address string) {
 		return
 	}
 	for segment := range strings.SplitSeq(u.Path, "/") {
-		if len(segment) >= 20 && strings.ContainsAny(segment, "0123456789") {
+		isMailAddress := strings.Contains(segment, "@") // as in the link to a Google calendar
+		if len(segment) >= 20 && strings.ContainsAny(segment, "0123456789") && !isMailAddress {
 			New(segment)
 		}
 	}

@@ -21,6 +21,7 @@ type editor struct {
 	document.EventChange
 	*file
 	calendar *ical.Calendar
+	replaced []document.ReplacedText
 }
 
 // Change answers a request for a change.
@@ -47,7 +48,7 @@ func Change(change document.EventChange) (document.ChangedEvent, error) {
 		targets = append(targets, master)
 	}
 	source, err := e.encode()
-	return document.ChangedEvent{Source: source, People: peopleOf(targets...)}, err
+	return document.ChangedEvent{Source: source, People: peopleOf(targets...), Replaced: e.replaced}, err
 }
 
 func (e *editor) open() (err error) {
@@ -140,10 +141,14 @@ func (e *editor) remove(event *ical.Component) error {
 }
 
 func (e *editor) edit(event *ical.Component) error {
-	for name, text := range map[string]string{
-		ical.PropSummary: e.Title, ical.PropLocation: e.Location, ical.PropDescription: e.Notes,
+	for _, field := range []struct{ name, text string }{
+		{ical.PropSummary, e.Title}, {ical.PropLocation, e.Location}, {ical.PropDescription, e.Notes},
 	} {
-		if text != "" {
+		if name, text := field.name, field.text; text != "" {
+			old := document.ReplacedText{IsNotes: name == ical.PropDescription, Text: textOf(event, name)}
+			if !strings.Contains(text, old.Text) && !slices.Contains(e.replaced, old) {
+				e.replaced = append(e.replaced, old)
+			}
 			event.Props.SetText(name, text)
 			//drill:event-origin skip
 			event.Props.SetText(byModel, "TRUE")

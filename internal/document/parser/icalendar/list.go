@@ -180,9 +180,9 @@ func (o occurrence) describe(href, owner string) document.Event {
 		Start:    o.start.moment(),
 		End:      o.end.moment(),
 		AllDay:   o.start.isDate,
-		Title:    plain.Cut(textOf(o.event, ical.PropSummary), 500),
-		Location: plain.Cut(textOf(o.event, ical.PropLocation), 500),
-		Notes:    plain.Cut(textOf(o.event, ical.PropDescription), 2000),
+		Title:    plain.Cut(textOf(o.event, ical.PropSummary), document.EventLineBytes+document.EventMargin),
+		Location: plain.Cut(textOf(o.event, ical.PropLocation), document.EventLineBytes+document.EventMargin),
+		Notes:    plain.Cut(textOf(o.event, ical.PropDescription), document.EventNotesBytes+document.EventMargin),
 		People:   peopleOf(o.event),
 		ByModel:  o.event.Props.Get(byModel) != nil,
 		Free: isSetTo(o.event, ical.PropTransparency, "TRANSPARENT") ||

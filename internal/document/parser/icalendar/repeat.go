@@ -15,6 +15,8 @@ const (
 	maxSteps  = 200_000
 	maxStarts = 2000
 	maxRules  = 4
+	// maxPositions is the most values that BYSETPOS may have.
+	maxPositions = 8
 )
 
 var errTooOften = errors.New("it repeats too often")
@@ -69,15 +71,19 @@ func (f *file) followRule(text string, first stamp, from, to time.Time) ([]time.
 		return nil, err
 	}
 	// With filters that never match, the library searches such a rule without end.
-	if options.Freq >= rrule.HOURLY && strings.Contains(text, "BY") {
+	if options.Freq >= rrule.HOURLY && strings.Contains(text, "BY") ||
+		options.Freq == rrule.DAILY && len(options.Bysetpos) > 0 || len(options.Bysetpos) > maxPositions {
 		return nil, errTooOften
 	}
 	last, err := f.lastStart(text, first, to)
 	if err != nil || last.Before(from) || last.Before(first.wall) {
 		return nil, err
 	}
-	options.Dtstart = first.wall
-	options.Until = last
+	// It searches any other such rule up to the year 9999. The calendar repeats every 400 years, so the
+	// rule is followed in the last such cycle.
+	years := (9999 - last.Year()) / 400 * 400
+	options.Dtstart = first.wall.AddDate(years, 0, 0)
+	options.Until = last.AddDate(years, 0, 0)
 	rule, err := rrule.NewRRule(*options)
 	if err != nil {
 		return nil, err
@@ -89,6 +95,7 @@ func (f *file) followRule(text string, first stamp, from, to time.Time) ([]time.
 		if !more {
 			return walls, nil
 		}
+		wall = wall.AddDate(-years, 0, 0)
 		if !wall.Before(from) {
 			walls = append(walls, wall)
 		}
