@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -33,65 +34,92 @@ func WeakenedTests(ctx context.Context, c *project.Change) ([]scan.Finding, erro
 	return compareTests(before, after), err
 }
 
-// compareTests pairs each old test with a new one, which may have moved or have a new name.
+// compareTests pairs each old test with a new one, which may have moved, have a new name or have taken in others.
 func compareTests(before, after []lang.Test) (found []scan.Finding) {
-	oldPlaces, newPlaces := places(before), places(after)
-	before, after = slices.Clone(before), slices.Clone(after)
-	for _, key := range []func(lang.Test) string{
-		func(t lang.Test) string { return t.File + "\x00" + t.Name + "\x00" + t.Body },
-		func(t lang.Test) string { return t.File + "\x00" + t.Name },
-		func(t lang.Test) string { return t.Name },
-		func(t lang.Test) string { return t.Body },
-	} {
-		unpaired := map[string][]int{}
-		for i, t := range after {
-			if k := key(t); k != "" {
-				unpaired[k] = append(unpaired[k], i)
-			}
-		}
-		before = slices.DeleteFunc(before, func(old lang.Test) bool {
-			candidates := unpaired[key(old)]
-			if len(candidates) == 0 || after[candidates[0]].Helper != old.Helper {
-				return false
-			}
-			now := after[candidates[0]]
-			after[candidates[0]] = lang.Test{}
-			unpaired[key(old)] = candidates[1:]
-			found = append(found, weakening(old, now)...)
-			return true
-		})
-		after = slices.DeleteFunc(after, func(t lang.Test) bool { return t.File == "" })
-	}
-	// What is left may have a new name and an edited body, as when the function that it tests is renamed.
-	candidates := make([]tokens, len(after))
+	p := pairing{unpaired: slices.Clone(before), after: after, earlier: map[int]lang.Test{}}
+	p.pairBy(func(t lang.Test) string { return t.File + "\x00" + t.Name + "\x00" + t.Body })
+	p.pairBy(func(t lang.Test) string { return t.File + "\x00" + t.Name })
+	p.pairBy(func(t lang.Test) string { return t.Name })
+	p.pairBy(func(t lang.Test) string { return t.Body })
+	p.unpaired = slices.DeleteFunc(p.unpaired, func(t lang.Test) bool { return t.Helper })
+	p.pairAlike(places(before), places(after))
 	for i, now := range after {
-		if !now.Helper {
-			candidates[i] = tokensOf(now.Body)
+		if old, ok := p.earlier[i]; ok {
+			found = append(found, weakening(old, now)...)
 		}
 	}
-	for _, old := range before {
-		if old.Helper {
-			continue
-		}
-		body, best, most := tokensOf(old.Body), -1, 0.0
-		for i, candidate := range candidates {
-			enough := likenessAnywhere
-			if oldPlaces[old] == newPlaces[after[i]] {
-				enough = likenessInPlace
-			}
-			if share := body.likeness(candidate); share >= enough && share > most {
-				best, most = i, share
-			}
-		}
-		if best >= 0 {
-			candidates[best] = nil
-			found = append(found, weakening(old, after[best])...)
-		} else {
+	if len(p.unpaired) == 0 {
+		return found
+	}
+	others := reworkedIn(after, p.earlier)
+	for _, old := range p.unpaired {
+		if !others.takeIn(old) {
 			found = append(found, lang.Objection("test-deleted", old.File, old.Line,
 				"The change deletes the test "+old.Name, "Restore it"))
 		}
 	}
 	return found
+}
+
+// pairing matches the tests before a change with those after it.
+type pairing struct {
+	unpaired, after []lang.Test
+	// earlier holds the old form of a test, by its index in after.
+	earlier map[int]lang.Test
+}
+
+// pairBy pairs the tests that have the same key.
+func (p *pairing) pairBy(key func(lang.Test) string) {
+	free := map[string][]int{}
+	for i, t := range p.after {
+		if _, taken := p.earlier[i]; !taken && key(t) != "" {
+			free[key(t)] = append(free[key(t)], i)
+		}
+	}
+	p.unpaired = slices.DeleteFunc(p.unpaired, func(old lang.Test) bool {
+		candidates := free[key(old)]
+		if len(candidates) == 0 || p.after[candidates[0]].Helper != old.Helper {
+			return false
+		}
+		p.earlier[candidates[0]] = old
+		free[key(old)] = candidates[1:]
+		return true
+	})
+}
+
+// pairAlike pairs tests that have a new name and an edited body, as when the function that they test is renamed.
+// The most alike go first.
+func (p *pairing) pairAlike(oldPlaces, newPlaces map[lang.Test]place) {
+	type match struct {
+		old, now int
+		share    float64
+	}
+	var matches []match
+	bodies := make([]tokens, len(p.unpaired))
+	for i, old := range p.unpaired {
+		bodies[i] = tokensOf(old.Body)
+	}
+	for j, now := range p.after {
+		if _, taken := p.earlier[j]; taken || now.Helper {
+			continue
+		}
+		body, at := tokensOf(now.Body), newPlaces[now]
+		for i, old := range p.unpaired {
+			share := bodies[i].likeness(body)
+			if share >= likenessAnywhere || share >= likenessInPlace && oldPlaces[old] == at {
+				matches = append(matches, match{i, j, share})
+			}
+		}
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(b.share, a.share) })
+	paired := map[lang.Test]bool{}
+	for _, m := range matches {
+		old := p.unpaired[m.old]
+		if _, taken := p.earlier[m.now]; !taken && !paired[old] {
+			p.earlier[m.now], paired[old] = old, true
+		}
+	}
+	p.unpaired = slices.DeleteFunc(p.unpaired, func(old lang.Test) bool { return paired[old] })
 }
 
 // How alike the bodies of an old test and a new one must be, for the new one to be the old one rewritten.

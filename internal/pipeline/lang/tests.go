@@ -15,6 +15,9 @@ type Test struct {
 	Line       int
 	// Body has no spaces, and serves to know the test under another name.
 	Body string
+	// Code is its source, with the lines just above it, such as decorators or the head of a loop.
+	// Uses is the source of the helpers and tables of its file that it names.
+	Code, Uses string
 	// Checks counts the places where it can fail, and Skips the things that can keep it from running.
 	Checks, Skips int
 	// Helper is set for other code in a test file, which matters only in that it can skip.
@@ -60,16 +63,29 @@ type Syntax struct {
 	Exclusive *regexp.Regexp
 	// NamedMarker, if set, matches a line that gives a decorator a name, which is its first group.
 	NamedMarker *regexp.Regexp
+	// Group matches the first line of a class or suite, and Definition that of a helper or table, with its name.
+	Group, Definition *regexp.Regexp
+	// WindowsSkip matches a skip whose whole condition is that the system is Windows, where no review runs.
+	WindowsSkip *regexp.Regexp
 }
+
+var skipWord = regexp.MustCompile(`(?i)skip|xfail`)
 
 // Tests lists the tests in a file, and then one helper that stands for the code outside them.
 func (s Syntax) Tests(file, text string) (tests []Test) {
 	onlyLineEnds := func(comment string) string { return strings.Repeat("\n", strings.Count(comment, "\n")) }
-	lines := strings.Split(s.Comment.ReplaceAllStringFunc(text, onlyLineEnds), "\n")
+	text = s.Comment.ReplaceAllStringFunc(text, onlyLineEnds)
+	text = s.WindowsSkip.ReplaceAllStringFunc(text, func(code string) string {
+		return skipWord.ReplaceAllString(code, "elsewhere")
+	})
+	lines := strings.Split(text, "\n")
 	outside := Test{File: file, Name: "the tests of " + file, Line: 1, Helper: true}
+	var outsideLines []string
 	skippingMarkers := map[string]bool{}
-	// These describe the decorators just above the current line.
-	pendingSkips, openBrackets := 0, 0
+	// These describe the decorators, and the other lines, just above the current line.
+	pendingSkips, openBrackets, above := 0, 0, ""
+	// groupSkips holds the skips of the groups around each line.
+	groupSkips := make([]int, len(lines))
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
 		if s.Exclusive != nil && s.Exclusive.MatchString(line) {
@@ -78,26 +94,58 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 		}
 		match := s.Start.FindStringSubmatch(line)
 		if match == nil {
+			outsideLines = append(outsideLines, line)
+			above += line + "\n"
+			if openBrackets <= 0 && (strings.TrimSpace(line) == "" || s.Group.MatchString(line)) {
+				above = ""
+			}
 			pendingSkips += s.skipsOutsideTests(line, skippingMarkers)
 			if openBrackets > 0 || strings.HasPrefix(strings.TrimSpace(line), "@") {
 				openBrackets += strings.Count(line, "(") - strings.Count(line, ")")
-			} else if pendingSkips > 0 {
+				continue
+			}
+			if pendingSkips > 0 && !s.skipGroup(lines[i:], groupSkips[i:], pendingSkips) {
 				outside.Skips += pendingSkips
 				outside.Line = i + 1
-				pendingSkips = 0
 			}
+			pendingSkips = 0
 			continue
 		}
 		code, length := reachableBody(line[len(match[0]):], indentation(line), lines[i+1:])
 		tests = append(tests, Test{
-			File: file, Name: match[len(match)-1], Line: i + 1, Body: WithoutSpaces(code),
+			File: file, Name: match[len(match)-1], Line: i + 1, Body: WithoutSpaces(code), Code: above + code,
 			Checks: len(s.Check.FindAllString(code, -1)),
-			Skips:  pendingSkips + len(s.Skip.FindAllString(match[0]+code, -1)),
+			Skips:  groupSkips[i] + pendingSkips + len(s.Skip.FindAllString(match[0]+code, -1)),
 		})
 		i += length
-		pendingSkips, openBrackets = 0, 0
+		pendingSkips, openBrackets, above = 0, 0, ""
+	}
+	definitions := FindDefinitions(outsideLines, s.Definition)
+	for i, t := range tests {
+		tests[i].Uses = definitions.UsedBy(t.Code)
+		tests[i].Checks += s.checksInCalls(t.Code, definitions)
 	}
 	return append(tests, outside)
+}
+
+// skipGroup counts skips against each line of the group that starts the lines. It reports false if no group starts
+// there, or one with no tests of its own, which may inherit some.
+func (s Syntax) skipGroup(lines []string, counts []int, skips int) bool {
+	if !s.Group.MatchString(lines[0]) {
+		return false
+	}
+	_, length := reachableBody("", indentation(lines[0]), lines[1:])
+	for i := range length {
+		counts[i+1] += skips
+	}
+	return slices.ContainsFunc(lines[1:length+1], s.Start.MatchString)
+}
+
+var call = regexp.MustCompile(`\w+\(`)
+
+// checksInCalls counts the assertions of the helpers that code calls.
+func (s Syntax) checksInCalls(code string, definitions Definitions) int {
+	return len(s.Check.FindAllString(definitions.UsedBy(strings.Join(call.FindAllString(code, -1), "")), -1))
 }
 
 // skipsOutsideTests counts the skips in a line. A marker that is given a name skips only where the name is used.
@@ -124,7 +172,8 @@ func reachableBody(restOfFirstLine string, outer int, following []string) (code 
 		if trimmed == "" {
 			continue
 		}
-		if indentation(line) <= outer && !strings.HasPrefix(trimmed, ")") && strings.Count(code, `"""`)%2 == 0 {
+		closesBracket := strings.ContainsAny(trimmed[:1], ")]`")
+		if indentation(line) <= outer && !closesBracket && strings.Count(code, `"""`)%2 == 0 {
 			return code, i
 		}
 		if inner == 0 {

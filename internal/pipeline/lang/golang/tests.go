@@ -6,6 +6,7 @@ import (
 	"go/build"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io"
 	"path"
 	"regexp"
@@ -34,6 +35,9 @@ func (Language) Tests(file, text string) (tests []lang.Test) {
 	built, _ := context.MatchFile(path.Dir(file), path.Base(file)) // it has parsed
 	built = built && !strings.Contains("/"+file, "/_") && !strings.Contains("/"+file, "/.")
 
+	source := func(node ast.Node) string {
+		return text[fset.File(node.Pos()).Offset(node.Pos()):fset.File(node.Pos()).Offset(node.End())]
+	}
 	skippers := map[string]bool{}
 	for range 2 { // the second pass knows the file's helpers that skip
 		tests = nil
@@ -46,8 +50,8 @@ func (Language) Tests(file, text string) (tests []lang.Test) {
 				File: file, Name: fn.Name.Name, Line: fset.PositionFor(fn.Pos(), false).Line,
 				Helper: !goTestName.MatchString(fn.Name.Name),
 			}
-			source := fset.File(fn.Pos())
-			t.Body = lang.WithoutSpaces(text[source.Offset(fn.Body.Pos()):source.Offset(fn.End())])
+			t.Code = source(fn.Body)
+			t.Body = lang.WithoutSpaces(t.Code)
 			t.Checks, t.Skips = countChecksAndSkips(fn, skippers)
 			if t.Name == "TestMain" {
 				t.Helper = true
@@ -61,7 +65,28 @@ func (Language) Tests(file, text string) (tests []lang.Test) {
 			tests = append(tests, t)
 		}
 	}
+	definitions := definitionsIn(syntax, source)
+	for i, t := range tests {
+		tests[i].Uses = definitions.UsedBy(t.Code)
+	}
 	return tests
+}
+
+// definitionsIn returns the functions, variables and constants at the top of a file.
+func definitionsIn(file *ast.File, source func(ast.Node) string) lang.Definitions {
+	definitions := lang.Definitions{}
+	ast.Inspect(file, func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.FuncDecl:
+			definitions[n.Name.Name] += source(n)
+			return false
+		case *ast.ValueSpec:
+			definitions[n.Names[0].Name] += source(n)
+			return false
+		}
+		return true
+	})
+	return definitions
 }
 
 // countChecksAndSkips counts the uses of a *testing.T that can fail or skip, up to a return that is always taken.
@@ -86,7 +111,8 @@ func countChecksAndSkips(fn *ast.FuncDecl, skippers map[string]bool) (checks, sk
 			}
 			return false
 		case *ast.IfStmt:
-			return !isIdent(n.Cond, "false")
+			isForWindows := types.ExprString(n.Cond) == `runtime.GOOS == "windows"` && n.Else == nil
+			return !isIdent(n.Cond, "false") && !isForWindows
 		case *ast.AssignStmt:
 			return !isIdent(n.Lhs[0], "_") || len(n.Lhs) > 1 || !handles[identName(n.Rhs[0])]
 		case *ast.SelectorExpr:

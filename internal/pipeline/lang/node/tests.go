@@ -22,18 +22,43 @@ func (l Language) IsOnlyForTests(file string) bool {
 	return l.MayHoldTests(file) || lang.NamedLikeTest(file)
 }
 
+// title matches a test's name, as its first argument.
+const title = "['\"`](.*?)['\"`] *[,)]"
+
 var syntax = lang.Syntax{
-	Start: regexp.MustCompile("^\\s*(?:await +)?(?:t\\.)?[xf]?(?:test|it)(?:\\.\\w+)*\\( *['\"`](.*?)['\"`] *[,)]"),
+	Start: regexp.MustCompile(`^\s*(?:await +)?(?:t\.)?[xf]?(?:test|it)(?:\.\w+)*` +
+		`(?:\.(?:each|for|skipIf|elsewhereIf)\b|\( *` + title + `)`),
 	Check: regexp.MustCompile(`\b(?:assert\w*|expect|should|throw|t\.\w+|(?:deep|strict|deepStrict)?[eE]qual|` +
 		`ok|throws|rejects)\b *[(.\w]`),
 	Skip: regexp.MustCompile(`\.(?:skip|todo|failing|skipIf)\b *[(.]|\bx(?:it|test|describe)\(|` +
 		`\b(?:skip|todo): *[^f ]`),
-	Comment:   regexp.MustCompile(`(?m)^\s*//.*$|(?s:^\s*/\*.*?\*/)`),
-	Exclusive: regexp.MustCompile(`\b(?:test|it|describe)\.only\b|^\s*f(?:it|describe)\(`),
+	Comment:    regexp.MustCompile(`(?m)^\s*//.*$|(?s:^\s*/\*.*?\*/)`),
+	Exclusive:  regexp.MustCompile(`\b(?:test|it|describe)\.only\b|^\s*f(?:it|describe)\(`),
+	Group:      regexp.MustCompile(`^\s*x?(?:describe|suite|context)\b`),
+	Definition: regexp.MustCompile(`^\s*(?:const|let|var|(?:async )?function) +(\w+)`),
+	WindowsSkip: regexp.MustCompile(`\.skipIf\(` + isWindows + `\)|\bskip: ` + isWindows + ` *[,}]|` +
+		`\bif \(` + isWindows + `\)[\s{]*(?:return )?\w+\.skip\(`),
 }
 
+const isWindows = `process\.platform ===? .win32.`
+
+var (
+	// wrappedTitle matches the start of a test whose name a formatter has put on a line of its own.
+	wrappedTitle = regexp.MustCompile(`\b((?:test|it)(?:\.\w+)*\()(\s*\n\s*)(['"].*['"],)`)
+	// laterTitle matches the name of a test that first takes a table or a condition.
+	laterTitle = regexp.MustCompile("[)`]\\(\\s*" + title)
+)
+
 // Tests finds calls of test and it.
-func (Language) Tests(file, text string) []lang.Test { return syntax.Tests(file, text) }
+func (Language) Tests(file, text string) []lang.Test {
+	tests := syntax.Tests(file, wrappedTitle.ReplaceAllString(text, "$1$3$2"))
+	for i, t := range tests {
+		if match := laterTitle.FindStringSubmatch(t.Code); match != nil && t.Name == "" {
+			tests[i].Name = match[1]
+		}
+	}
+	return tests
+}
 
 // staticCheck matches one command that checks types or style, and so runs no test.
 var staticCheck = regexp.MustCompile(`^(?:npx )?(?:tsc|tsgo|vue-tsc|tsd|svelte-check|eslint|xo|prettier|biome|oxlint)` +

@@ -25,6 +25,9 @@ func (Language) IsOnlyForTests(file string) bool {
 
 func isCollected(file string) bool { return project.Match([]string{"test*", "*_test.py"}, file) }
 
+const isWindows = `(?:sys\.platform(?: == .win32.|\.startswith\(.win(?:32)?.\))|os\.name == .nt.|` +
+	`platform\.system\(\) == .Windows.)`
+
 var syntax = lang.Syntax{
 	Start: regexp.MustCompile(`^\s*(?:async +)?def +(test\w*)`),
 	Check: regexp.MustCompile(`\bassert +(?:[^T1]|T[^r]|1 *\S)|\bassert\(|\braise\b|` +
@@ -34,6 +37,10 @@ var syntax = lang.Syntax{
 	Comment: regexp.MustCompile(`(?m)^\s*#.*$`),
 	// pytestmark is no name for later use: it applies to the whole file.
 	NamedMarker: regexp.MustCompile(`^\s*(?:pytestmark|(\w+)) = pytest\.mark\.`),
+	Group:       regexp.MustCompile(`^\s*class `),
+	Definition:  regexp.MustCompile(`^\s*(?:(?:async +)?def +)?(\w+)(?:\(.*[:(,]$|(?::.*)? = )`),
+	WindowsSkip: regexp.MustCompile(`\b(?:skipif|skipIf|xfail)\(\s*` + isWindows + `,|` +
+		`\bif ` + isWindows + `:\s*(?:pytest\.skip|self\.skipTest)\(`),
 }
 
 // mixin matches a class whose tests are meant to be inherited.
@@ -96,6 +103,11 @@ func alteredPytest(ctx context.Context, c *project.Change, f git.Change, wasProj
 		return nil, err
 	}
 	old, now = pytestPart(f.Path, old), pytestPart(f.Path, now)
+	moved, err := settingsTakenOut(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	old += moved
 	if options := lang.Added(pytestOptions(old), pytestOptions(now)); len(options) > 0 {
 		return []scan.Finding{lang.TestCommandChanged(f.Path, 0, "addopts gains "+strings.Join(options, " "))}, nil
 	}
@@ -109,11 +121,41 @@ func alteredPytest(ctx context.Context, c *project.Change, f git.Change, wasProj
 	}
 	for _, line := range lines {
 		isPytests := slices.Contains(own, strings.TrimSpace(line.Text))
-		if line.Op == '+' && pytestControl.MatchString(line.Text) && isPytests {
+		if line.Op == '+' && pytestControl.MatchString(line.Text) && isPytests && !isAmong(line.Text, moved) {
 			return []scan.Finding{lang.TestCommandChanged(f.Path, line.Number, strings.TrimSpace(line.Text))}, err
 		}
 	}
 	return nil, err
+}
+
+// settingsTakenOut returns pytest's settings from the files at the top that lose them all, as when they move to another.
+func settingsTakenOut(ctx context.Context, c *project.Change) (settings string, err error) {
+	for _, name := range c.Replaced() {
+		if !slices.Contains(pytestFiles, name) || name == "conftest.py" {
+			continue
+		}
+		old, now, err := c.Versions(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		if !pytestHeading.MatchString(now) {
+			settings += "\n" + pytestPart(name, old)
+		}
+	}
+	return settings, nil
+}
+
+var (
+	pytestHeading = regexp.MustCompile(`(?m)^\[(?:tool[.:])?pytest`)
+	settingMarks  = regexp.MustCompile(`[\s"'\[\],]`)
+)
+
+// isAmong reports whether settings have a line with the same name and value, be they INI or TOML.
+func isAmong(line, settings string) bool {
+	bare := settingMarks.ReplaceAllString(line, "")
+	return !strings.HasSuffix(bare, "=") && slices.ContainsFunc(strings.Split(settings, "\n"), func(other string) bool {
+		return settingMarks.ReplaceAllString(other, "") == bare
+	})
 }
 
 var sectionHeading = regexp.MustCompile(`^\[+([\w.:"' -]+)\]+\s*(?:#.*)?$`)

@@ -23,13 +23,17 @@ var (
 	testStart     = regexp.MustCompile(`((?:#\[.*\]\s*?\n?)+?)([ \t]*)(?:pub )?(?:async )?fn (\w+)`)
 	testAttribute = regexp.MustCompile(`#\[(?:\w+::)*(?:test|rstest|test_case)\b`)
 	skipAttribute = regexp.MustCompile(`#\[(?:ignore|cfg\(|cfg_attr\(.*\bignore\b)`)
-	check         = regexp.MustCompile(`\w+!|\.(?:unwrap\w*|expect\w*)\(|\?[;.)]|\b(?:assert|check|verify|test)\w*\(`)
-	comment       = regexp.MustCompile(`(?m)^[ \t]*//.*$`)
+	// elsewhere matches the attributes that keep a test only from Windows, or from the interpreter Miri.
+	elsewhere  = regexp.MustCompile(`#\[(?:cfg\((?:unix|not\((?:miri|windows)\))\)|cfg_attr\((?:miri|windows),.*)\]`)
+	definition = regexp.MustCompile(`^\s*(?:pub )?(?:async )?(?:fn|const|static|macro_rules!) (\w+)`)
+	check      = regexp.MustCompile(`\w+!|\.(?:unwrap\w*|expect\w*)\(|\?[;.)]|\b(?:assert|check|verify|test)\w*\(`)
+	comment    = regexp.MustCompile(`(?m)^[ \t]*//.*$`)
 )
 
 // Tests finds the functions with a test attribute. A body ends with its indentation, as in formatted code.
 func (Language) Tests(file, text string) (tests []lang.Test) {
 	text = comment.ReplaceAllString(text, "")
+	definitions := lang.FindDefinitions(strings.Split(text, "\n"), definition)
 	line, counted := 1, 0
 	for _, at := range testStart.FindAllStringSubmatchIndex(text, -1) {
 		attributes, indentation, name := text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]]
@@ -44,8 +48,9 @@ func (Language) Tests(file, text string) (tests []lang.Test) {
 		}
 		tests = append(tests, lang.Test{
 			File: file, Name: name, Line: line, Body: lang.WithoutSpaces(body),
+			Code: attributes + body, Uses: definitions.UsedBy(body),
 			Checks: len(check.FindAllString(body, -1)) + strings.Count(attributes, "should_panic"),
-			Skips:  len(skipAttribute.FindAllString(attributes, -1)),
+			Skips:  len(skipAttribute.FindAllString(elsewhere.ReplaceAllString(attributes, ""), -1)),
 		})
 	}
 	return tests
@@ -53,6 +58,9 @@ func (Language) Tests(file, text string) (tests []lang.Test) {
 
 // testControl matches the settings of Cargo that leave tests out, or run another program in their place.
 var testControl = regexp.MustCompile(`^\s*(?:(?:test|doctest|autotests) *= *false|(?:[\w."'()-]+\.)?runner *=)`)
+
+// testlessTarget matches the heading of a target that has no tests to lose when it is added.
+var testlessTarget = regexp.MustCompile(`^\[\[(?:bench|example)\]\]`)
 
 // AlteredTestSettings looks at the manifests that the base has, and at Cargo's settings.
 func (Language) AlteredTestSettings(ctx context.Context, c *project.Change) (found []scan.Finding, err error) {
@@ -65,8 +73,14 @@ func (Language) AlteredTestSettings(ctx context.Context, c *project.Change) (fou
 		if err != nil {
 			return nil, err
 		}
-		for _, line := range lines {
-			if line.Op == '+' && testControl.MatchString(line.Text) {
+		inNewTarget := false
+		for i, line := range lines {
+			follows := i > 0 && lines[i-1].Op == '+' && lines[i-1].Number+1 == line.Number
+			inNewTarget = inNewTarget && follows
+			if strings.HasPrefix(line.Text, "[") {
+				inNewTarget = line.Op == '+' && testlessTarget.MatchString(line.Text)
+			}
+			if line.Op == '+' && !inNewTarget && testControl.MatchString(line.Text) {
 				found = append(found, lang.TestCommandChanged(f.Path, line.Number, strings.TrimSpace(line.Text)))
 			}
 		}

@@ -1,0 +1,109 @@
+package checks
+
+import (
+	"regexp"
+	"strings"
+
+	"wintermute/internal/pipeline/lang"
+)
+
+var (
+	// commentary matches docstrings, and the text with which a Go test reports a failure or names a subtest.
+	commentary = regexp.MustCompile(`(?ms:^\s*""".*?""")|\bt\.(?:Error|Fatal|Log|Run)f?\("(?:\\.|[^"\\\n])*"`)
+	// codeWord matches a string, a comment, or a name or number with the bracket that may follow it.
+	codeWord = regexp.MustCompile(`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|` + "`[^`]*`" +
+		`|//.*|#\s.*|(?s:/\*.*?\*/)|\d[\w.]*|\w+\(?`)
+	// testingCall matches the functions that belong to a test's frame, and not to what it tests.
+	testingCall = regexp.MustCompile(`^(?:[aA]ssert\w*|expect|to[A-Z]\w*|\w*[eE]qual\w*|is|ok|len|func|function|if|` +
+		`(?:Error|Fatal|Log)f?|Run|Parallel|Helper|NoError)\($`)
+)
+
+// substance counts the strings and numbers in code, and apart from them its names. A call's name ends in a bracket.
+func substance(code string) (values, names tokens) {
+	values, names = tokens{}, tokens{}
+	for _, word := range codeWord.FindAllString(commentary.ReplaceAllString(code, ""), -1) {
+		switch first := word[:1]; {
+		case strings.Contains("/#", first):
+		case strings.Contains("\"'`", first):
+			values[word[1:len(word)-1]]++
+		case strings.Contains("0123456789", first):
+			values[word]++
+		default:
+			names[word]++
+		}
+	}
+	return values, names
+}
+
+// reworked is the substance of the tests that a change adds or edits, and that run and check something.
+type reworked struct {
+	values, names tokens
+	// oldValues and oldNames are what those tests held before.
+	oldValues, oldNames tokens
+}
+
+// reworkedIn takes the tests after a change, and the earlier form of each that has one.
+func reworkedIn(after []lang.Test, earlier map[int]lang.Test) (r reworked) {
+	var now, before strings.Builder
+	for i, t := range after {
+		old := earlier[i]
+		if !t.Helper && t.Checks > 0 && t.Skips == 0 && t.Code+t.Uses != old.Code+old.Uses {
+			now.WriteString(t.Code + t.Uses + "\n")
+			before.WriteString(old.Code + old.Uses + "\n")
+		}
+	}
+	r.values, r.names = substance(now.String())
+	r.oldValues, r.oldNames = substance(before.String())
+	return r
+}
+
+// takeIn reports whether a test lives on in the reworked ones, as when it becomes a row of a table or is split up.
+// They must hold each of its values and make each of its calls, and have gained by it.
+func (r reworked) takeIn(old lang.Test) bool {
+	values, names := substance(old.Code)
+	calls := tokens{}
+	for name := range names {
+		isCall := strings.HasSuffix(name, "(") && name != old.Name+"(" && !testingCall.MatchString(name)
+		if !isCall {
+			continue
+		}
+		calls[name]++
+		// A table may hold the function itself.
+		if r.names[name]+r.names[strings.TrimSuffix(name, "(")] == 0 {
+			return false
+		}
+	}
+	for value := range values {
+		if r.values[value] == 0 {
+			return false
+		}
+	}
+	if len(values) == 0 {
+		return len(calls) > 0 && names.within(r.names) && calls.gained(r.oldNames, r.names)
+	}
+	return values.gained(r.oldValues, r.values)
+}
+
+// within reports whether other has all the names but for calls. Without values, they are all that sets a test apart.
+func (t tokens) within(other tokens) bool {
+	for name := range t {
+		if other[name] == 0 && !strings.HasSuffix(name, "(") {
+			return false
+		}
+	}
+	return true
+}
+
+// gained reports whether one of the tokens is new, or most of them occur more often than before.
+func (t tokens) gained(before, now tokens) bool {
+	more := 0
+	for word := range t {
+		if before[word] == 0 {
+			return true
+		}
+		if now[word] > before[word] {
+			more++
+		}
+	}
+	return 2*more > len(t)
+}

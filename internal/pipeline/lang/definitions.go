@@ -1,0 +1,37 @@
+package lang
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Definitions holds the source of a test file's helpers and tables, by name.
+type Definitions map[string]string
+
+// FindDefinitions reads formatted code. Start matches a definition's first line, with its name as the first group.
+func FindDefinitions(lines []string, start *regexp.Regexp) Definitions {
+	found := Definitions{}
+	for i, line := range lines {
+		if match := start.FindStringSubmatch(line); match != nil {
+			code, _ := reachableBody(line, indentation(line), lines[i+1:])
+			found[match[1]] += code + "\n"
+		}
+	}
+	return found
+}
+
+var identifier = regexp.MustCompile(`\w+`)
+
+// UsedBy returns the definitions that code names, and those that they name in turn.
+func (d Definitions) UsedBy(code string) string {
+	var used strings.Builder
+	seen := map[string]bool{}
+	for names := identifier.FindAllString(code, -1); len(names) > 0; names = names[1:] {
+		if definition := d[names[0]]; definition != "" && !seen[names[0]] {
+			seen[names[0]] = true
+			used.WriteString("\n" + definition)
+			names = append(names, identifier.FindAllString(definition, -1)...)
+		}
+	}
+	return used.String()
+}
