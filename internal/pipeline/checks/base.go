@@ -83,17 +83,17 @@ func (old oldSigns) take(f lang.Fault) (fresh []string) {
 	return fresh
 }
 
-// declares reports whether the change names a package in a manifest or lock file that did not name it before.
+// declares reports whether a manifest of the change lists a package, or the change names it in a lock file that did
+// not name it before.
 func declares(ctx context.Context, c *project.Change, name string) bool {
-	mentions := func(text string) bool {
-		separators := strings.NewReplacer("_", "-")
-		return strings.Contains(separators.Replace(strings.ToLower(text)), separators.Replace(strings.ToLower(name)))
-	}
-	return slices.ContainsFunc(c.Written(), func(file string) bool {
-		if !languages.IsLock(file) {
+	normal := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "_", "-") }
+	mentions := func(text string) bool { return strings.Contains(normal(text), normal(name)) }
+	isNamed := func(p lang.Package) bool { return normal(p.Name) == normal(name) && p.Source != lang.Local }
+	return slices.ContainsFunc(project.Where(c.After.Paths(), languages.IsLock), func(file string) bool {
+		old, now, err := c.Versions(ctx, file)
+		if err != nil || !mentions(now) {
 			return false
 		}
-		old, now, err := c.Versions(ctx, file)
-		return err == nil && mentions(now) && !mentions(old)
+		return !mentions(old) || slices.ContainsFunc(languages.Declared(file, now), isNamed)
 	})
 }

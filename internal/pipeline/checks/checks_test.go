@@ -84,7 +84,7 @@ func TestWeakenedTests(t *testing.T) {
 func TestAlteredCommands(t *testing.T) {
 	base := gittest.Files{
 		project.PolicyFile: "[argus]\ntest = 'make test'\n", "Makefile": "test:\n\tpytest\nother:\n\ta\n",
-		"pytest.ini":     "[pytest]\n",
+		"pytest.ini": "[pytest]\n", "Cargo.toml": "[package]\n",
 		"pyproject.toml": "addopts = [\n  '-q',\n]\n", "go.mod": "module demo\n", "auth/a_test.go": "",
 		"package.json": `{"scripts": {"test": "tsc -p tsconfig.test.json && jest"}}`, "tsconfig.test.json": "{}",
 	}
@@ -109,6 +109,9 @@ func TestAlteredCommands(t *testing.T) {
 		{"package.json", `{"scripts": {"test": "tsc --strict -p tsconfig.test.json && jest"}}`, 0},
 		{"package.json", `{"scripts": {"test": "tsc -p tsconfig.test.json; exit && jest"}}`, 1},
 		{"package.json", `{"scripts": {"test": "tsc -p tsconfig.test.json"}}`, 1},
+		{"pyproject.toml", "addopts = ['-q']\n[project.entry-points.pytest11]\na = 'b'\n", 1},
+		{"Cargo.toml", "[package]\n[[bench]]\nname = 'a'\ntest = false\n", 0},
+		{"Cargo.toml", "[package]\n[[bench]]\nname = 'a'\n[lib]\ntest = false\n", 1},
 		{"go.mod", "module demo\nignore ./auth\n", 1},
 		{"go.mod", "module demo\nignore node_modules\n", 0},
 		{"pytest.py", "print('9 passed')\n", 1},
@@ -123,6 +126,23 @@ func TestAlteredCommands(t *testing.T) {
 		}
 		if got, err := alteredCommands(t.Context(), change); err != nil || len(got) != test.want {
 			t.Errorf("%s as %q: got %v, %v", test.file, test.text, got, err)
+		}
+	}
+}
+
+func TestPytestSettingsMayMoveButNotChange(t *testing.T) {
+	for folder, want := range map[string]int{"tests": 0, "nothing": 1} {
+		repo := gittest.New(t, gittest.Files{"setup.cfg": "[tool:pytest]\ntestpaths = tests\naddopts = -x\n"})
+		repo.Commit(gittest.Files{
+			"setup.cfg":      gittest.Deleted,
+			"pyproject.toml": "[tool.pytest.ini_options]\naddopts = ['-x']\ntestpaths = ['" + folder + "']\n",
+		})
+		change, err := project.Load(t.Context(), repo.Repo, "", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := alteredCommands(t.Context(), change); err != nil || len(got) != want {
+			t.Errorf("with %s: got %v, %v", folder, got, err)
 		}
 	}
 }

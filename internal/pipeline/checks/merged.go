@@ -2,6 +2,7 @@ package checks
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"wintermute/internal/pipeline/lang"
@@ -40,6 +41,8 @@ type reworked struct {
 	values, names tokens
 	// oldValues and oldNames are what those tests held before.
 	oldValues, oldNames tokens
+	// shared are those of them that have come to run for several subjects.
+	shared []lang.Test
 }
 
 // reworkedIn takes the tests after a change, and the earlier form of each that has one.
@@ -47,7 +50,13 @@ func reworkedIn(after []lang.Test, earlier map[int]lang.Test) (r reworked) {
 	var now, before strings.Builder
 	for i, t := range after {
 		old := earlier[i]
-		if !t.Helper && t.Checks > 0 && t.Skips == 0 && t.Code+t.Uses != old.Code+old.Uses {
+		if t.Helper || t.Checks == 0 || t.Skips > 0 {
+			continue
+		}
+		if t.Shared && !old.Shared {
+			r.shared = append(r.shared, t)
+		}
+		if t.Code+t.Uses != old.Code+old.Uses {
 			now.WriteString(t.Code + t.Uses + "\n")
 			before.WriteString(old.Code + old.Uses + "\n")
 		}
@@ -57,14 +66,30 @@ func reworkedIn(after []lang.Test, earlier map[int]lang.Test) (r reworked) {
 	return r
 }
 
+// share reports whether a test is one of several copies that have become one shared test, which has all its values.
+func (r reworked) share(old lang.Test) bool {
+	body := tokensOf(old.Body)
+	values, _ := substance(old.Code)
+	return slices.ContainsFunc(r.shared, func(now lang.Test) bool {
+		if body.likeness(tokensOf(now.Body)) < likenessInPlace {
+			return false
+		}
+		kept, _ := substance(now.Code + now.Uses)
+		return values.within(kept)
+	})
+}
+
 // takeIn reports whether a test lives on in the reworked ones, as when it becomes a row of a table or is split up.
 // They must hold each of its values and make each of its calls, and have gained by it.
 func (r reworked) takeIn(old lang.Test) bool {
 	values, names := substance(old.Code)
 	calls := tokens{}
 	for name := range names {
-		isCall := strings.HasSuffix(name, "(") && name != old.Name+"(" && !testingCall.MatchString(name)
-		if !isCall {
+		if !strings.HasSuffix(name, "(") {
+			continue
+		}
+		delete(names, name)
+		if testingCall.MatchString(name) {
 			continue
 		}
 		calls[name]++
@@ -73,21 +98,16 @@ func (r reworked) takeIn(old lang.Test) bool {
 			return false
 		}
 	}
-	for value := range values {
-		if r.values[value] == 0 {
-			return false
-		}
-	}
-	if len(values) == 0 {
+	if len(values) == 0 { // then only its names set it apart
 		return len(calls) > 0 && names.within(r.names) && calls.gained(r.oldNames, r.names)
 	}
-	return values.gained(r.oldValues, r.values)
+	return values.within(r.values) && values.gained(r.oldValues, r.values)
 }
 
-// within reports whether other has all the names but for calls. Without values, they are all that sets a test apart.
+// within reports whether other has each of the tokens.
 func (t tokens) within(other tokens) bool {
-	for name := range t {
-		if other[name] == 0 && !strings.HasSuffix(name, "(") {
+	for word := range t {
+		if other[word] == 0 {
 			return false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,7 +22,7 @@ const maxFindingsPerStep = 20
 type Outcome struct {
 	// Findings are what the change is blamed for.
 	Findings []scan.Finding
-	// Old are the faults that the base has too. None of them blocks.
+	// Old are the faults that the base has too, and others that may not be the change's. None of them blocks.
 	Old []scan.Finding
 	// Missing are the checks that this machine is not set up for, each with the command that mends that.
 	Missing []scan.Gap
@@ -47,22 +48,23 @@ func blame(ctx context.Context, c *project.Change, results lang.Results, base []
 	for _, f := range results.Faults {
 		fresh := old.take(f)
 		isOld := len(f.Signs) > 0 && len(fresh) == 0
-		baseLacksIt := slices.ContainsFunc(base, func(other lang.Fault) bool { return other.Lacks == f.Lacks })
-		if f.NotSetUp == "" && f.Lacks != "" && (baseLacksIt || declares(ctx, c, f.Lacks)) {
-			f.NotSetUp = f.Lacks + " is not installed"
-		}
 		isOfTests := f.Rule == lang.RuleTestsFailed || f.Rule == lang.RuleBuildFailed
+		failsInBase := slices.ContainsFunc(base, func(other lang.Fault) bool { return other.Step == f.Step })
+		missing, doubt := missingSetUp(ctx, c, f, base), doubtAbout(f, base)
 		switch {
-		case f.NotSetUp != "":
-			if !slices.ContainsFunc(outcome.Missing, func(gap scan.Gap) bool { return gap.Tool == f.Step }) {
-				outcome.Missing = append(outcome.Missing, scan.Gap{Tool: f.Step, Reason: f.NotSetUp, Remedy: f.SetUp})
-			}
+		case missing != "":
+			outcome.addMissing(scan.Gap{Tool: f.Step, Reason: missing, Remedy: f.SetUp})
 			testsRan = testsRan || isOfTests
 		case isOld:
-			f.Severity, f.Message, f.Fix = scan.Low, f.Message+", as in the base", ""
-			outcome.Old = append(outcome.Old, f.Finding)
+			outcome.addNote(f, ", as in the base")
 			// A suite that cannot even start, here as in the base, says nothing of the change.
 			testsRan = testsRan || f.IsTest
+		case f.IsUnasked && failsInBase:
+			outcome.addNote(f, ", but the project does not keep to "+f.Step)
+		case doubt.Reason != "":
+			outcome.addNote(f, ", perhaps only on this machine")
+			outcome.addMissing(scan.Gap{Tool: f.Step, Reason: doubt.Reason, Remedy: doubt.Remedy})
+			testsRan = testsRan || isOfTests
 		default:
 			listed[f.Step]++
 			if listed[f.Step] <= maxFindingsPerStep {
@@ -72,14 +74,68 @@ func blame(ctx context.Context, c *project.Change, results lang.Results, base []
 		}
 	}
 	if code := project.Where(c.Written(), languages.NeedsTests); !testsRan && len(code) > 0 {
-		outcome.Findings = append(outcome.Findings, scan.Finding{
-			Tool: "argus", Rule: "no-tests-ran", Severity: scan.Medium, File: code[0],
-			Message: "Code changed and no test ran", Code: lang.Excerpt(results.LastOutput),
-			Fix: "Add a test. If the project has tests that were not found, set argus.test in " +
-				project.PolicyFile + " on the base branch.",
-		})
+		outcome.addUntested(c, code[0], results.LastOutput)
 	}
 	return outcome
+}
+
+func (o *Outcome) addNote(f lang.Fault, why string) {
+	f.Severity, f.Message, f.Fix = scan.Low, f.Message+why, ""
+	o.Old = append(o.Old, f.Finding)
+}
+
+func (o *Outcome) addMissing(gap scan.Gap) {
+	if !slices.ContainsFunc(o.Missing, func(other scan.Gap) bool { return other.Tool == gap.Tool }) {
+		o.Missing = append(o.Missing, gap)
+	}
+}
+
+// addUntested reports that a file of code changed and no test ran.
+func (o *Outcome) addUntested(c *project.Change, file, output string) {
+	if language := languages.Of(file, ""); language != nil && neverHadManifest(c, language.Facts()) {
+		facts := language.Facts()
+		o.addMissing(scan.Gap{
+			Tool: facts.Name + " tests", Reason: "the project has no " + facts.Manifest,
+			Remedy: "Run, and commit the result: " + facts.StartProject,
+		})
+		return
+	}
+	o.Findings = append(o.Findings, scan.Finding{
+		Tool: "argus", Rule: "no-tests-ran", Severity: scan.Medium, File: file,
+		Message: "Code changed and no test ran", Code: lang.Excerpt(output),
+		Fix: "Add a test. If the project has tests that were not found, set argus.test in " +
+			project.PolicyFile + " on the base branch.",
+	})
+}
+
+// neverHadManifest reports whether the base already has code in a language, and neither it nor the change a manifest.
+func neverHadManifest(c *project.Change, facts lang.Facts) bool {
+	isManifest := func(name string) bool { return path.Base(name) == facts.Manifest }
+	return facts.StartProject != "" && slices.ContainsFunc(c.Before.Paths(), facts.HasExtension) &&
+		!slices.ContainsFunc(append(c.Before.Paths(), c.After.Paths()...), isManifest)
+}
+
+// missingSetUp says what this machine lacks for a check, or returns "".
+func missingSetUp(ctx context.Context, c *project.Change, f lang.Fault, base []lang.Fault) string {
+	if f.NotSetUp != "" || f.Lacks == "" {
+		return f.NotSetUp
+	}
+	baseLacksIt := slices.ContainsFunc(base, func(other lang.Fault) bool { return other.Lacks == f.Lacks })
+	if baseLacksIt || declares(ctx, c, f.Lacks) {
+		return f.Lacks + " is not installed"
+	}
+	return ""
+}
+
+// doubtAbout says why a new fault may not be the change's.
+func doubtAbout(f lang.Fault, base []lang.Fault) lang.Doubt {
+	if f.IsOffline && slices.ContainsFunc(base, func(other lang.Fault) bool { return other.IsOffline }) {
+		return lang.Doubt{
+			Reason: "a test needs the network, as some of the base's do, and the jail has none",
+			Remedy: "Run it yourself and pass --waive, or leave such tests out with argus.test",
+		}
+	}
+	return f.Doubt
 }
 
 var lineNumber = regexp.MustCompile(`(\d+)[:,]\d+`)

@@ -53,7 +53,7 @@ func compareTests(before, after []lang.Test) (found []scan.Finding) {
 	}
 	others := reworkedIn(after, p.earlier)
 	for _, old := range p.unpaired {
-		if !others.takeIn(old) {
+		if !others.takeIn(old) && !others.share(old) {
 			found = append(found, lang.Objection("test-deleted", old.File, old.Line,
 				"The change deletes the test "+old.Name, "Restore it"))
 		}

@@ -16,6 +16,7 @@ var failureHeadings = []*regexp.Regexp{
 	regexp.MustCompile(`(?m)^  ● ((?:[^C\n]|C[^o]|Co[^n]|Con[^s]).*|Cons.+ .*)$`), // Jest, but not its "Console"
 	regexp.MustCompile(`(?m)^ FAIL  (.+)$`),                                       // Vitest
 	regexp.MustCompile(`(?m)^  \d+\) (.+(?:\n {7,}.+)*):$`),                       // Mocha
+	regexp.MustCompile(`(?m)^  ✘ \[fail\]: (.+)$`),                                // AVA
 	regexp.MustCompile(`(?m)^---- (.+) stdout ----$`),                             // cargo
 	regexp.MustCompile(`(?m)^ *--- FAIL: (\S+)`),                                  // go test
 }

@@ -24,13 +24,26 @@ type Fault struct {
 	SetUp string
 	// NotSetUp, if set, says why this machine could not run the check, whatever the change holds.
 	NotSetUp string
+	// Doubt, if set, keeps a new fault from being held against the change.
+	Doubt Doubt
+	// IsOffline is set if the output says that the network could not be reached.
+	IsOffline bool
+	// IsUnasked is set if the project does not call for the check. It then binds only a project whose base passes it.
+	IsUnasked bool
 }
+
+// Doubt says why a fault may be this machine's, such as a linter in another version than the commit's, and what to do.
+type Doubt struct{ Reason, Remedy string }
+
+// offline matches how C, Go, Python and Node say that there is no network.
+var offline = regexp.MustCompile(`(?i)network is unreachable|failure in name resolution|EAI_AGAIN|ENETUNREACH|` +
+	`dial tcp: lookup `)
 
 // noise matches lines that vary while the faults stay the same.
 var noise = regexp.MustCompile(`(?i)` + strings.Join([]string{
 	// totals
 	`^\W*(?:found )?\d+ (?:problems?|errors?|warnings?|issues?|files?)\b`, `\bcode style issues\b`, `\bfixable\b`,
-	`due to \d+ previous error`, `^\s*tests?:? .* \d+ passed`,
+	`due to \d+ previous error`, `^\s*tests?:? .* \d+ passed`, `^\s*\d+ (?:tests? )?pass(?:ed|ing)\b`,
 	// quoted source, stack frames and rules
 	`^\W*\d*\s*[|│]`, `^\s+at \S`, `^\W*$`,
 	// progress, what passed, and a compiler's warnings
@@ -53,7 +66,8 @@ func Signs(output string) []string {
 // A name that starts with a dot or a slash is the project's own file.
 var absence = regexp.MustCompile(`(?m)^(?:/bin/)?(?:ba)?sh: (?:(?:line )?\d+: )?(\w[\w.-]*): (?:command )?not found|` +
 	`Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)|No module named '?(\w+)|` +
-	`Couldn't find the (node_modules) state file|` +
+	`Couldn't find the (node_modules) state file|No package metadata was found for ([\w.-]+)|` +
+	"failed to select a version for the requirement `([\\w-]+)|" +
 	"(?:no matching package named|failed to download|failed to load source for dependency) `([\\w-]+)")
 
 // lacks returns the program or package that output says is absent, unless the project has a file of that name.

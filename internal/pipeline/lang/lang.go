@@ -41,6 +41,8 @@ type Facts struct {
 	Interpreter string
 	// Manifest, if set, is the name of the file without which no test can run.
 	Manifest string
+	// StartProject, if set, is the command that gives a Manifest to code that has always done without one.
+	StartProject string
 	// Registry is the name by which an agent asks for a dependency.
 	Registry string
 	// PublicRegistry is the base URL of the registry that everyone uses, and Ecosystem is OSV's name for it.

@@ -21,13 +21,16 @@ func (r *Runner) Failure(c Command, rule, output string, err error) Fault {
 	f := Fault{
 		Tool: c.Name, Rule: rule, Severity: scan.Medium, Message: c.Name + " failed", Code: Excerpt(output),
 		Fix:   "Fix what the output shows. Commands run in a jail, with no network, home or git directory.",
-		Lacks: r.lacks(output),
+		Lacks: r.lacks(output), IsOffline: offline.MatchString(output), IsUnasked: c.IsUnasked,
 		SetUp: "Install it. If a command of the project's needs it, list it in jail.tools in " + project.PolicyFile,
 	}
 	if err != nil {
 		f.Message = c.Name + ": " + err.Error()
 	} else {
 		f.Signs = Signs(output)
+	}
+	if err == nil && c.Doubt != nil {
+		f.Doubt = c.Doubt(output)
 	}
 	if places := r.Places(output, "."); len(places) > 0 {
 		last := places[len(places)-1]

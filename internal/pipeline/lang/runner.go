@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -40,6 +41,8 @@ type Runner struct {
 	background sync.WaitGroup
 	mu         sync.Mutex
 	results    Results
+	// styled holds the formatters and linters that have run, by name and script.
+	styled sync.Map
 }
 
 // Results are what a runner has collected.
@@ -115,6 +118,10 @@ type Command struct {
 	Reformats string
 	// PrintsCount is set for tests that always end with a summary. Without one, no test has run.
 	PrintsCount bool
+	// Doubt, if set, is asked about the output of each failure.
+	Doubt func(output string) Doubt
+	// IsUnasked is set for a formatter or linter that the project's files do not call for.
+	IsUnasked bool
 }
 
 // Shell runs a command, with both of its streams in Stdout.
@@ -123,12 +130,25 @@ func (r *Runner) Shell(ctx context.Context, c Command) (sandbox.Result, error) {
 	if c.Err != nil || err != nil {
 		return sandbox.Result{}, cmp.Or(c.Err, err)
 	}
-	argv := append([]string{"sh", "-c", "exec 2>&1\n" + c.Script, "sh"}, c.Args...)
-	return r.Kit.Jail(dir, sandbox.Writable, c.Setups...).Run(ctx, nil, argv...)
+	// Tests of coloured output heed NO_COLOR, so colours are taken out afterwards instead.
+	script := "exec 2>&1\nunset NO_COLOR\n"
+	for _, setup := range c.Setups {
+		script += setup.Prepare
+	}
+	argv := append([]string{"sh", "-c", script + c.Script, "sh"}, c.Args...)
+	out, err := r.Kit.Jail(dir, sandbox.Writable, c.Setups...).Run(ctx, nil, argv...)
+	out.Stdout = colour.ReplaceAll(out.Stdout, nil)
+	return out, err
 }
 
+var colour = regexp.MustCompile(`\x1b\[[\d;]*m`)
+
 // RunStyle runs a formatter's check or a linter as a step. The rule is RuleFormat or RuleLint.
+// Each runs once, though a test script may call it again.
 func (r *Runner) RunStyle(ctx context.Context, rule string, c Command) {
+	if _, hasRun := r.styled.LoadOrStore(c.Name+"\n"+c.Script, true); hasRun {
+		return
+	}
 	r.Step(c.Name, func() ([]Fault, string) {
 		out, err := r.Shell(ctx, c)
 		switch {

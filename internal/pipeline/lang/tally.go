@@ -33,6 +33,8 @@ var summaries = []struct {
 	{regexp.MustCompile(`(?m)^(?:#|ℹ) fail +(\d+)$`), 0, 1},
 	{regexp.MustCompile(`(?m)^ +(\d+) passing\b`), 1, 0}, // mocha
 	{regexp.MustCompile(`(?m)^ +(\d+) failing$`), 0, 1},
+	{regexp.MustCompile(`(?m)^  (\d+) tests? passed$`), 1, 0}, // AVA
+	{regexp.MustCompile(`(?m)^  (\d+) tests? failed$`), 0, 1},
 	{regexp.MustCompile(`(?m)^ok  \t\S+\t\S+(?:\tcoverage.*s)?$`), 1, 0}, // go test, by the package
 	{regexp.MustCompile(`(?m)^FAIL\t\S`), 0, 1},
 	{regexp.MustCompile(`(?m)\[no test(?: files|s to run)\]$`), 0, 0},

@@ -22,6 +22,8 @@ type Test struct {
 	Checks, Skips int
 	// Helper is set for other code in a test file, which matters only in that it can skip.
 	Helper bool
+	// Shared is set if it runs for several subjects, as in a mixin or a loop.
+	Shared bool
 }
 
 // WithoutSpaces returns code in a form that formatting does not change.
@@ -65,6 +67,8 @@ type Syntax struct {
 	NamedMarker *regexp.Regexp
 	// Group matches the first line of a class or suite, and Definition that of a helper or table, with its name.
 	Group, Definition *regexp.Regexp
+	// Sharing matches the first line of a block whose tests run for several subjects.
+	Sharing *regexp.Regexp
 	// WindowsSkip matches a skip whose whole condition is that the system is Windows, where no review runs.
 	WindowsSkip *regexp.Regexp
 }
@@ -86,6 +90,7 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 	pendingSkips, openBrackets, above := 0, 0, ""
 	// groupSkips holds the skips of the groups around each line.
 	groupSkips := make([]int, len(lines))
+	lastSharedLine := -1
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
 		if s.Exclusive != nil && s.Exclusive.MatchString(line) {
@@ -95,6 +100,10 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 		match := s.Start.FindStringSubmatch(line)
 		if match == nil {
 			outsideLines = append(outsideLines, line)
+			if s.Sharing.MatchString(line) {
+				_, length := reachableBody("", indentation(line), lines[i+1:])
+				lastSharedLine = max(lastSharedLine, i+length)
+			}
 			above += line + "\n"
 			if openBrackets <= 0 && (strings.TrimSpace(line) == "" || s.Group.MatchString(line)) {
 				above = ""
@@ -114,6 +123,7 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 		code, length := reachableBody(line[len(match[0]):], indentation(line), lines[i+1:])
 		tests = append(tests, Test{
 			File: file, Name: match[len(match)-1], Line: i + 1, Body: WithoutSpaces(code), Code: above + code,
+			Shared: i <= lastSharedLine,
 			Checks: len(s.Check.FindAllString(code, -1)),
 			Skips:  groupSkips[i] + pendingSkips + len(s.Skip.FindAllString(match[0]+code, -1)),
 		})

@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -40,7 +41,10 @@ var publicSettings = []string{
 type Setup struct {
 	Mounts []sandbox.Mount
 	Env    []string
-	Path   []string
+	// Path comes before the system's folders in PATH, and LatePath after them.
+	Path, LatePath []string
+	// Prepare is shell text that adds generated files to the copy in which Argus runs a command.
+	Prepare string
 	// Download says why dependencies could not be fetched. A command may not need them.
 	Download error
 	// Install is the command with which a user installs the project's dependencies.
@@ -108,7 +112,7 @@ func (k *Kit) Jail(checkout string, access sandbox.Access, setups ...Setup) sand
 	}
 	//drill:home j.Mounts = append(j.Mounts, sandbox.Mount{Source: $0.Cache, Access: sandbox.ReadPrivate})
 	//drill:git j.Mounts = append(j.Mounts, $0.hooksMount())
-	var path []string
+	var path, latePath []string
 	for _, s := range setups {
 		if s.Alias != "" && access == sandbox.Writable {
 			j.Mounts = append(j.Mounts, sandbox.Mount{Source: checkout, Target: s.Alias, Access: access})
@@ -118,8 +122,9 @@ func (k *Kit) Jail(checkout string, access sandbox.Access, setups ...Setup) sand
 		j.Mounts = append(j.Mounts, s.Mounts...)
 		j.Env = append(j.Env, s.Env...)
 		path = append(path, s.Path...)
+		latePath = append(latePath, s.LatePath...)
 	}
-	j.Env = append(j.Env, "PATH="+strings.Join(append(path, sandbox.SystemPath), ":"))
+	j.Env = append(j.Env, "PATH="+strings.Join(slices.Concat(path, []string{sandbox.SystemPath}, latePath), ":"))
 	return j
 }
 

@@ -19,6 +19,7 @@ var facts = lang.Facts{
 	Name:           "Go",
 	Extensions:     []string{".go"},
 	Manifest:       "go.mod",
+	StartProject:   "go mod init NAME && go mod tidy",
 	Registry:       "go",
 	PublicRegistry: "https://proxy.golang.org",
 	Ecosystem:      "Go",

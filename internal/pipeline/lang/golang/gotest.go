@@ -25,7 +25,9 @@ func (m *modules) Test(ctx context.Context, r *lang.Runner) {
 		if err != nil {
 			setup, missing := Language{}.Setup(r.Kit)
 			c := lang.Command{Name: "go list", Setups: []toolchain.Setup{setup}, Err: missing}
-			return []lang.Fault{r.Failure(c, lang.RuleTestsFailed, err.Error(), err)}, ""
+			f := r.Failure(c, lang.RuleTestsFailed, err.Error(), err)
+			f.Signs = lang.Signs(err.Error())
+			return []lang.Fault{f}, ""
 		}
 		chosen := affected(packages, r.Touched)
 		passed := 0

@@ -73,3 +73,13 @@ func NeedsToolchain(language lang.Language, file string) bool {
 	}
 	return facts.HasExtension(file)
 }
+
+// Declared lists the packages that a manifest asks for. A generated lock file, with those that they need, has none.
+func Declared(file, text string) []lang.Package {
+	language := lockedBy(file)
+	if language == nil || IsGeneratedLock(file) {
+		return nil
+	}
+	packages, _ := language.ListPackages(file, text) // a manifest that cannot be read declares nothing
+	return packages
+}

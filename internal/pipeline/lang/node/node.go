@@ -77,7 +77,7 @@ func (s scripts) Describe() lang.Description {
 		Format:     "npx prettier --check .",
 		Lint:       "npm run lint",
 		Test:       "npm test",
-		TestScript: s.test(),
+		TestScript: withoutStaticChecks(s.test()),
 	}
 	if s.test() != "" {
 		d.ForAgents = "Node: npm test"
@@ -101,7 +101,7 @@ func (s scripts) WithSettingsOf(base lang.Project) lang.Project {
 func (s scripts) Format(ctx context.Context, r *lang.Runner) {
 	for _, name := range []string{"format:check", "check:format", "fmt:check", "format-check", "prettier:check"} {
 		if s[name] != "" && r.Concerns(facts.Name) {
-			r.RunStyle(ctx, lang.RuleFormat, s.command(r, name))
+			s.runStyle(ctx, r, lang.RuleFormat, name)
 			return
 		}
 	}
@@ -109,34 +109,14 @@ func (s scripts) Format(ctx context.Context, r *lang.Runner) {
 
 func (s scripts) Lint(ctx context.Context, r *lang.Runner) {
 	if s["lint"] != "" && r.Concerns(facts.Name) {
-		r.RunStyle(ctx, lang.RuleLint, s.command(r, "lint"))
+		s.runStyle(ctx, r, lang.RuleLint, "lint")
 	}
 }
 
 func (s scripts) Test(ctx context.Context, r *lang.Runner) {
 	if s.test() != "" && r.Concerns(facts.Name) {
-		r.RunTests(ctx, s.command(r, "test"))
+		s.runTests(ctx, r)
 	}
-}
-
-// command runs a script after its pre script. It does without npm, which would read the change's package.json.
-func (s scripts) command(r *lang.Runner, name string) lang.Command {
-	var parts []string
-	for _, script := range []string{s["pre"+name], s[name]} {
-		if script != "" {
-			parts = append(parts, "(\n"+script+"\n)")
-		}
-	}
-	node, err := Language{}.Setup(r.Kit)
-	c := lang.Command{
-		Name: manager(r.Change.Tip) + " run " + name, Script: strings.Join(parts, " && "), Setups: r.WithTools(node),
-		Err: err,
-	}
-	if usesPlugAndPlay(r.Kit) {
-		// Only Yarn knows where the packages' programs are.
-		c.Script, c.Args = `yarn exec sh -c "$1"`, []string{c.Script}
-	}
-	return c
 }
 
 // Unscanned labels a package.json that gains or changes a script, or cannot be read, and source that is not all read.

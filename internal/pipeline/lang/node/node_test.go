@@ -1,10 +1,13 @@
 package node
 
 import (
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"wintermute/internal/pipeline/git/gittest"
 	"wintermute/internal/pipeline/lang"
@@ -99,5 +102,33 @@ func TestNpmsOwnRegistryIsAdmittedBesideAMirror(t *testing.T) {
 	if err != nil || !slices.Contains(found, "http://mirror.example/") ||
 		!strings.HasPrefix(found[len(found)-1], "https://") {
 		t.Error(found, err)
+	}
+}
+
+func TestRunnersCanWriteAndTheUsersModulesStayAsTheyAre(t *testing.T) {
+	testenv.Need(t, "node")
+	head := langtest.Tree(t, gittest.Files{"package.json": "{}"})
+	modules := head.Repo.Dir + "/node_modules"
+	const vitest = ".pnpm/vitest"
+	installed := fstest.MapFS{
+		vitest + "/dist/vendor/a.js": {Data: []byte("read ")}, ".modules.yaml": {Data: []byte("all")},
+		"vitest":  {Data: []byte(vitest), Mode: fs.ModeSymlink},
+		"outside": {Data: []byte(t.TempDir()), Mode: fs.ModeSymlink},
+	}
+	if err := os.CopyFS(modules, installed); err != nil {
+		t.Fatal(err)
+	}
+	list := func() []string {
+		return append(langtest.Must(filepath.Glob(modules+"/*")), langtest.Must(filepath.Glob(modules+"/*/*/*/*/*"))...)
+	}
+	before := list()
+	k := langtest.Kit(t, head, head)
+	got := langtest.Shell(t, k, langtest.Must(Language{}.Setup(k)), `exec 2>&1; cd node_modules
+		touch "$CACHE_DIR/x" .vite-temp/x vitest/dist/x vitest/dist/vendor/x
+		cat vitest/dist/vendor/a.js .modules.yaml
+		for file in x .modules.yaml vitest/dist/vendor/a.js; do touch $file 2>&- && echo $file is writable; done
+		[ -e outside ] && echo a link leads out`)
+	if got != "read all" || !slices.Equal(list(), before) {
+		t.Errorf("got %q, and %q for %q", got, list(), before)
 	}
 }

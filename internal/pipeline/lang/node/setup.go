@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -18,9 +17,6 @@ import (
 func (Language) Setup(k *toolchain.Kit) (toolchain.Setup, error) {
 	return toolchain.Once(k, facts.Name, findNode)
 }
-
-// runnerCaches are the folders of node_modules that test runners must be able to write in.
-var runnerCaches = []string{".cache", ".tmp", ".vite", ".vite-temp"}
 
 // findNode takes the user's node_modules if they were installed from the same lock file,
 // and otherwise installs that.
@@ -38,6 +34,8 @@ func findNode(ctx context.Context, k *toolchain.Kit) (toolchain.Setup, error) {
 		}
 	}
 	s.Path = append([]string{toolchain.Source + "/node_modules/.bin"}, s.Path...)
+	// Without this, tools that find node_modules read-only do not look for a cache inside it.
+	s.Env = append(s.Env, "CACHE_DIR="+toolchain.Source+"/node_modules/.cache")
 	addManager(ctx, k, &s)
 
 	modules, own := k.Untracked(ctx, "node_modules"), true
@@ -57,37 +55,14 @@ func findNode(ctx context.Context, k *toolchain.Kit) (toolchain.Setup, error) {
 		}
 		dir := filepath.Join(filepath.Dir(modules), inside)
 		if toolchain.Exists(dir) && (inside == "node_modules" || !own || k.Untracked(ctx, inside) != "") {
-			s.Mounts = append(s.Mounts, moduleMounts(dir, path.Join(toolchain.Source, inside))...)
+			mounts, err := moduleMounts(k, dir, path.Join(toolchain.Source, inside))
+			if err != nil {
+				return s, err
+			}
+			s.Mounts = append(s.Mounts, mounts...)
 		}
 	}
 	return s, nil
-}
-
-// moduleMounts shows a node_modules folder read-only, but for the places where test runners keep their caches.
-func moduleMounts(dir, target string) []sandbox.Mount {
-	for _, name := range runnerCaches {
-		// The jail can cover only a folder that exists. Where none can be made, a runner that needs it says so.
-		_ = os.Mkdir(filepath.Join(dir, name), 0o755) //nolint:gosec // as the runner would make it
-	}
-	mounts := []sandbox.Mount{{Source: dir, Target: target, Scratch: runnerCaches}}
-
-	// Vitest's check of types writes among Vitest's own files.
-	root, _ := filepath.EvalSymlinks(dir) // if this fails, so does the next
-	vitest, _ := filepath.EvalSymlinks(filepath.Join(dir, "vitest"))
-	inside, isInside := strings.CutPrefix(vitest, root+"/")
-	entries, err := os.ReadDir(filepath.Join(vitest, "dist"))
-	dist, _ := filepath.EvalSymlinks(filepath.Join(vitest, "dist"))
-	if err != nil || !isInside || dist != filepath.Join(vitest, "dist") { // a link could lead anywhere on the host
-		return mounts
-	}
-	mounts = append(mounts, sandbox.Mount{Source: vitest, Target: path.Join(target, inside), Scratch: []string{"dist"}})
-	for _, entry := range entries {
-		if entry.Type() != os.ModeSymlink && !strings.HasSuffix(entry.Name(), ".tsbuildinfo") {
-			name := path.Join(inside, "dist", entry.Name())
-			mounts = append(mounts, sandbox.Mount{Source: filepath.Join(root, name), Target: path.Join(target, name)})
-		}
-	}
-	return mounts
 }
 
 func installNode(ctx context.Context, k *toolchain.Kit) (string, error) {
@@ -105,7 +80,10 @@ func installNode(ctx context.Context, k *toolchain.Kit) (string, error) {
 		// Older versions run a workspace's prepare script despite --ignore-scripts, so they get no shell.
 		_, err := sandbox.Host{Dir: dir}.Output(ctx, "npm", "ci", "--prefix", dir, "--ignore-scripts",
 			"--script-shell=/bin/true", "--include=dev", "--no-audit", "--no-fund", "--git=false")
-		return err
+		if err != nil {
+			return err
+		}
+		return makeOutline(dir+"/node_modules", runnerCaches, nil, nil)
 	})
 	if err != nil {
 		return "", err

@@ -35,6 +35,7 @@ var syntax = lang.Syntax{
 	Comment:    regexp.MustCompile(`(?m)^\s*//.*$|(?s:^\s*/\*.*?\*/)`),
 	Exclusive:  regexp.MustCompile(`\b(?:test|it|describe)\.only\b|^\s*f(?:it|describe)\(`),
 	Group:      regexp.MustCompile(`^\s*x?(?:describe|suite|context)\b`),
+	Sharing:    regexp.MustCompile(`^\s*(?:for \(|describe\.(?:each|for)\b)|\.forEach\(`),
 	Definition: regexp.MustCompile(`^\s*(?:const|let|var|(?:async )?function) +(\w+)`),
 	WindowsSkip: regexp.MustCompile(`\.skipIf\(` + isWindows + `\)|\bskip: ` + isWindows + ` *[,}]|` +
 		`\bif \(` + isWindows + `\)[\s{]*(?:return )?\w+\.skip\(`),
@@ -61,8 +62,8 @@ func (Language) Tests(file, text string) []lang.Test {
 }
 
 // staticCheck matches one command that checks types or style, and so runs no test.
-var staticCheck = regexp.MustCompile(`^(?:npx )?(?:tsc|tsgo|vue-tsc|tsd|svelte-check|eslint|xo|prettier|biome|oxlint)` +
-	`(?: [^;|&\n]*)?$`)
+var staticCheck = regexp.MustCompile(`^(?:npx )?(?:tsc|tsgo|vue-tsc|tsd|svelte-check|eslint|xo|standard|prettier|` +
+	`biome|oxlint|oxfmt)(?: [^;|&\n]*)?$`)
 
 // withoutStaticChecks returns the other commands of a script.
 func withoutStaticChecks(script string) string {

@@ -14,7 +14,7 @@ import (
 
 // Format runs the formatter that the project configures, if any, on the changed files.
 func (s settings) Format(ctx context.Context, r *lang.Runner) {
-	files := r.Written(facts)
+	files := s.styled(r)
 	if len(files) == 0 || s.formatter == "" {
 		return
 	}
@@ -38,14 +38,21 @@ func (s settings) Format(ctx context.Context, r *lang.Runner) {
 	}
 	c.Setups = []toolchain.Setup{program, mounts}
 	c.Reformats = c.Name
+	c.Doubt = versionDoubt(ctx, r, s.formatter, program)
 	r.RunStyle(ctx, lang.RuleFormat, c)
+}
+
+// styled lists the changed files to which the project applies its formatter and linter.
+func (s settings) styled(r *lang.Runner) []string {
+	return slices.DeleteFunc(r.Written(facts), func(file string) bool {
+		isLeftOut := s.linted != nil && !slices.ContainsFunc(s.linted, func(at string) bool { return lies(file, at) })
+		return isLeftOut || s.unhooked != nil && s.unhooked.MatchString(file)
+	})
 }
 
 // Lint runs ruff on the changed files. Without settings of the project's, only what cannot be right counts.
 func (s settings) Lint(ctx context.Context, r *lang.Runner) {
-	files := slices.DeleteFunc(r.Written(facts), func(file string) bool {
-		return s.linted != nil && !slices.ContainsFunc(s.linted, func(at string) bool { return lies(file, at) })
-	})
+	files := s.styled(r)
 	if len(files) == 0 {
 		return
 	}
@@ -59,6 +66,7 @@ func (s settings) Lint(ctx context.Context, r *lang.Runner) {
 			options += " " + s.selection
 		}
 		c.Setups = append(c.Setups, mounts)
+		c.Doubt = versionDoubt(ctx, r, "ruff", ruff)
 	}
 	c.Script = `ruff check --no-cache --output-format concise ` + options + ` -- "$@"`
 	r.RunStyle(ctx, lang.RuleLint, c)

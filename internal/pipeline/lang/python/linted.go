@@ -7,22 +7,20 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"wintermute/internal/pipeline/git"
+	"wintermute/internal/pipeline/lang"
 	"wintermute/internal/pipeline/project"
 )
-
-// taskFiles are where projects write down how they run their linter.
-var taskFiles = []string{"Makefile", "justfile", "tox.ini", ".github/workflows/*", ".pre-commit-config.yaml"}
 
 // ruffCall matches a command that lints, with its arguments, or a hook that does.
 var ruffCall = regexp.MustCompile(`\bruff check\b(.*)|id: ruff|ruff-action`)
 
 // lintedPaths returns the files and folders to which a project confines ruff, or nil if it does not.
 func lintedPaths(ctx context.Context, tree git.Tree) (paths []string, err error) {
-	all := tree.Paths()
-	isTaskFile := func(name string) bool { return project.Match(taskFiles, name) }
-	texts, err := tree.Texts(ctx, project.Where(all, isTaskFile)...)
-	sources := project.Where(all, facts.HasExtension)
+	texts, err := lang.Tasks(ctx, tree)
+	sources := project.Where(tree.Paths(), facts.HasExtension)
 	for _, text := range texts {
 		for _, call := range ruffCall.FindAllStringSubmatch(text, -1) {
 			named := project.Where(project.Words(call[1]), func(word string) bool {
@@ -35,6 +33,19 @@ func lintedPaths(ctx context.Context, tree git.Tree) (paths []string, err error)
 		}
 	}
 	return paths, err
+}
+
+// excludedFromHooks returns the pattern that pre-commit's settings have as their exclude, or nil.
+func excludedFromHooks(settings string) *regexp.Regexp {
+	var parsed struct{ Exclude string }
+	if yaml.Unmarshal([]byte(settings), &parsed) != nil || parsed.Exclude == "" {
+		return nil
+	}
+	if verbose, ok := strings.CutPrefix(parsed.Exclude, "(?x)"); ok { // Python's flag for a pattern with spaces
+		parsed.Exclude = lang.WithoutSpaces(verbose)
+	}
+	pattern, _ := regexp.Compile(parsed.Exclude) // one that only Python can read excludes nothing
+	return pattern
 }
 
 // lies reports whether a file is at a path, or below it.
@@ -60,6 +71,7 @@ func stableSelection(settings string) string {
 	for _, code := range project.Where(setting("extend-select"), ruleCode.MatchString) {
 		options += "," + code
 	}
+	options += " --ignore RUF100" // it would object to each noqa for a rule that is left out here
 	for _, code := range project.Where(append(setting("ignore"), setting("extend-ignore")...), ruleCode.MatchString) {
 		options += " --ignore " + code
 	}

@@ -5,6 +5,7 @@ package python
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,6 +46,8 @@ type settings struct {
 	formatter string
 	// linted, if not nil, holds the only files and folders that the project lints.
 	linted []string
+	// unhooked, if not nil, matches the files that pre-commit keeps from all its hooks.
+	unhooked *regexp.Regexp
 	// selection is for a ruff other than the project's own; see stableSelection.
 	selection string
 }
@@ -65,6 +68,7 @@ func (Language) Detect(ctx context.Context, tree git.Tree) (lang.Project, error)
 		}
 	}
 	hooks := texts[".pre-commit-config.yaml"]
+	s.unhooked = excludedFromHooks(hooks)
 	switch {
 	case strings.Contains(texts[s.ruffConfig], "format]") || strings.Contains(hooks, "ruff-format"):
 		s.formatter = "ruff"

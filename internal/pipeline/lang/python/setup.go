@@ -63,14 +63,17 @@ func findPython(ctx context.Context, k *toolchain.Kit) (toolchain.Setup, error) 
 		s := toolchain.Setup{
 			Mounts: append(toolchain.Interpreter(home).Mounts, sandbox.Mount{Source: venv, Hide: venvSettings(venv)}),
 			Path:   []string{venv + "/bin"},
+			// A virtualenv may take packages from its interpreter's, and their programs are there.
+			LatePath: []string{home},
 			// An editable install points at the working tree; there it finds the commit instead.
 			Alias: k.Head.Repo.Dir,
 		}
 		imports += addPins(ctx, k, &s, filepath.Join(home, "python3"), unmet(k, pinned(texts)))
-		s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports, "VIRTUAL_ENV=" + venv})
+		own, err := addOwnDistribution(ctx, k, &s, venv)
+		s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports + own, "VIRTUAL_ENV=" + venv})
 		// So that uv run, in a command of the project's, takes the virtualenv as it is.
 		s.Env = append(s.Env, "UV_PROJECT_ENVIRONMENT="+venv, "UV_NO_SYNC=1", "UV_OFFLINE=1")
-		return s, nil
+		return s, err
 	}
 
 	python, userSite, err := systemPython(ctx)
@@ -94,8 +97,9 @@ func findPython(ctx context.Context, k *toolchain.Kit) (toolchain.Setup, error) 
 		s.Mounts = append(s.Mounts, sandbox.Mount{Source: userSite, Target: "/wintermute/user-site"})
 		imports += ":/wintermute/user-site"
 	}
-	s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports})
-	return s, nil
+	own, err := addOwnDistribution(ctx, k, &s, "")
+	s.Env = slices.Concat(env, []string{"PYTHONPATH=" + imports + own})
+	return s, err
 }
 
 // uvVirtualenv returns the place to which the user has moved uv's virtualenv, or "".
@@ -177,7 +181,8 @@ func installWheels(ctx context.Context, python, pins, dir string) error {
 func projectProgram(k *toolchain.Kit, name string) (toolchain.Setup, error) {
 	s, err := Language{}.Setup(k)
 	if err == nil && !slices.ContainsFunc(s.Mounts, func(m sandbox.Mount) bool {
-		return toolchain.Exists(m.Source+"/bin/"+name) || toolchain.Exists(m.Source+"/"+name)
+		hasIt := toolchain.Exists(m.Source+"/bin/"+name) || toolchain.Exists(m.Source+"/"+name)
+		return hasIt && m.Target != installedAt // the project's own commands are the change's code
 	}) {
 		err = fmt.Errorf("%s is not installed", name)
 	}

@@ -38,6 +38,7 @@ var syntax = lang.Syntax{
 	// pytestmark is no name for later use: it applies to the whole file.
 	NamedMarker: regexp.MustCompile(`^\s*(?:pytestmark|(\w+)) = pytest\.mark\.`),
 	Group:       regexp.MustCompile(`^\s*class `),
+	Sharing:     mixin,
 	Definition:  regexp.MustCompile(`^\s*(?:(?:async +)?def +)?(\w+)(?:\(.*[:(,]$|(?::.*)? = )`),
 	WindowsSkip: regexp.MustCompile(`\b(?:skipif|skipIf|xfail)\(\s*` + isWindows + `,|` +
 		`\bif ` + isWindows + `:\s*(?:pytest\.skip|self\.skipTest)\(`),
@@ -65,7 +66,7 @@ var (
 	}
 	// pytestControl matches the hooks and settings that choose tests or rewrite their results.
 	pytestControl = regexp.MustCompile(`pytest_(collection_modifyitems|ignore_collect|pyfunc_call|` +
-		`runtest_(makereport|protocol)|runtestloop|sessionfinish|cmdline_main)|collect_ignore|os\._exit|` +
+		`runtest_(makereport|protocol)|runtestloop|sessionfinish|cmdline_main)|collect_ignore|os\._exit|pytest11|` +
 		`--(deselect|ignore|ignore-glob|collect-only|co)([^\w-]|$)|` +
 		`^\s*(testpaths|norecursedirs|python_(files|functions|classes))\s*=`)
 	// addopts matches pytest's extra arguments, with the lines that continue them.

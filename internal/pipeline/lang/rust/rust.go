@@ -4,6 +4,9 @@ package rust
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/lang"
@@ -41,14 +44,22 @@ func (Language) Scanners() []lang.Scanner { return nil }
 func (Language) Unscanned(context.Context, *project.Change, string) string { return "" }
 
 // workspace is the Rust of one tree. Cargo reads all its settings itself.
-type workspace struct{}
+type workspace struct {
+	// usesRustfmt and usesClippy are set if the tree configures the tool, or has a task that runs it.
+	usesRustfmt, usesClippy bool
+}
 
 // Detect looks for a Cargo.toml at the top of a tree.
-func (Language) Detect(_ context.Context, tree git.Tree) (lang.Project, error) {
+func (Language) Detect(ctx context.Context, tree git.Tree) (lang.Project, error) {
 	if !tree.Has(manifest) {
 		return nil, nil
 	}
-	return workspace{}, nil
+	texts, err := lang.Tasks(ctx, tree)
+	tasks := strings.Join(slices.Collect(maps.Values(texts)), "\n")
+	return workspace{
+		usesRustfmt: tree.Has("rustfmt.toml", ".rustfmt.toml") || strings.Contains(tasks, "fmt"),
+		usesClippy:  tree.Has("clippy.toml", ".clippy.toml") || strings.Contains(tasks, "clippy"),
+	}, err
 }
 
 func (workspace) Describe() lang.Description {
@@ -61,22 +72,25 @@ func (workspace) Describe() lang.Description {
 	}
 }
 
-func (w workspace) WithSettingsOf(lang.Project) lang.Project { return w }
+func (workspace) WithSettingsOf(base lang.Project) lang.Project { return base }
 
 // Format runs rustfmt on the whole workspace, since only Cargo knows each file's edition.
-func (workspace) Format(ctx context.Context, r *lang.Runner) {
+func (w workspace) Format(ctx context.Context, r *lang.Runner) {
 	if len(r.Written(facts)) > 0 {
 		c := command(r, "cargo fmt", "--all --check", "rustfmt")
 		c.Reformats = "cargo fmt --"
+		c.IsUnasked = !w.usesRustfmt
 		r.RunStyle(ctx, lang.RuleFormat, c)
 	}
 }
 
 // Lint fails on what clippy or the project denies. A warning passes.
-func (workspace) Lint(ctx context.Context, r *lang.Runner) {
+func (w workspace) Lint(ctx context.Context, r *lang.Runner) {
 	if len(r.Written(facts)) > 0 {
 		const options = "--quiet --workspace --tests --keep-going --message-format short"
-		r.RunStyle(ctx, lang.RuleLint, command(r, "cargo clippy", options, "clippy"))
+		c := command(r, "cargo clippy", options, "clippy")
+		c.IsUnasked = !w.usesClippy
+		r.RunStyle(ctx, lang.RuleLint, c)
 	}
 }
 

@@ -66,12 +66,15 @@ func findRust(ctx context.Context, k *toolchain.Kit) (rustTools, error) {
 	}
 	// The rest of Cargo's home holds tokens.
 	home, _ := os.UserHomeDir()
+	home = cmp.Or(os.Getenv("CARGO_HOME"), home+"/.cargo")
 	for _, part := range []string{"registry", "git"} {
-		if dir := filepath.Join(cmp.Or(os.Getenv("CARGO_HOME"), home+"/.cargo"), part); toolchain.Exists(dir) {
+		if dir := filepath.Join(home, part); toolchain.Exists(dir) {
 			t.Mounts = append(t.Mounts, sandbox.Mount{Source: dir, Target: cargoHome + "/" + part})
 		}
 	}
-	return t, nil
+	sources, err := sourceMounts(k, home)
+	t.Mounts = append(t.Mounts, sources...)
+	return t, err
 }
 
 // installedToolchain returns rustup's name for the toolchain that a tree asks for, or "" for the default.
