@@ -28,7 +28,8 @@ func (b *bench) compareInJail(peer string, suites []suite) {
 	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc/alternatives"} {
 		args = append(args, "--ro-bind-try", dir, dir)
 	}
-	args = append(args, self, "-runs", fmt.Sprint(b.runs), "-only", strings.Join(names, ","), "/peer")
+	args = append(args, self, "-runs", fmt.Sprint(b.runs), "-only", strings.Join(names, ","),
+		fmt.Sprint("-bare=", b.barePeer), "/peer")
 	cmd := exec.CommandContext(b.ctx, "bwrap", args...)
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr

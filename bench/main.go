@@ -1,7 +1,7 @@
 // Command bench times Wintermute against an instant scripted model, with confinement and the
 // audit log on, and side by side with PicoClaw if the path of its binary is given.
 //
-//	go run ./bench [-only NAME] [PICOCLAW]
+//	go run ./bench [-only NAME] [-bare] [PICOCLAW]
 package main
 
 import (
@@ -61,6 +61,8 @@ type bench struct {
 	// runs is how many samples make a median.
 	runs  int
 	model *scripted.Server
+	// barePeer leaves out the peer's own set-up command.
+	barePeer bool
 	// subjects holds Wintermute, and then the peer if there is one.
 	subjects []*subject
 	out      *tabwriter.Writer
@@ -69,16 +71,18 @@ type bench struct {
 func main() {
 	only := flag.String("only", "", "run only these suites, separated by commas")
 	runs := flag.Int("runs", 31, "samples for each median")
+	barePeer := flag.Bool("bare", false, "measure the peer without the files that its set-up adds")
 	flag.Parse()
 	log.SetFlags(0)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
 	defer cancel()
 	b := &bench{
-		ctx:   ctx,
-		runs:  *runs,
-		dir:   os.Getenv(inJail),
-		model: must(scripted.Start(scripted.InOrder(scripted.Say("ok")))),
-		out:   tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0),
+		ctx:      ctx,
+		runs:     *runs,
+		barePeer: *barePeer,
+		dir:      os.Getenv(inJail),
+		model:    must(scripted.Start(scripted.InOrder(scripted.Say("ok")))),
+		out:      tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0),
 	}
 	defer b.model.Close()
 	if b.dir != "" {

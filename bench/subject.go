@@ -80,6 +80,9 @@ func (b *bench) picoclaw(binary string) *subject {
 		"gateway": {"host": "127.0.0.1", "port": %s},
 		"heartbeat": {"enabled": false}
 	}`, filepath.Join(s.home, "notes"), b.model.URL, token, port))
+	if !b.barePeer {
+		b.run(s, "", "onboard") // it keeps the settings, and adds the default instructions and skills
+	}
 	return s
 }
 

@@ -59,6 +59,7 @@ func (d *Declaration) Open(h *connector.Host) (connector.Opened, error) {
 	options := Options{ChangesPerDay: c.Limits.ChangesPerDay, Zone: c.Location}
 	return connector.Opened{
 		Handle: m,
+		Run:    m.keepIndexing,
 		Offers: []connector.Offer{
 			{Connector: m.History(c.Location), InGroups: true},
 			{Connector: m.Connector(options), InJobs: true},

@@ -3,18 +3,21 @@ package memory
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"wintermute/internal/core/plain"
 	"wintermute/internal/core/protocol"
+	"wintermute/internal/core/retry"
 	"wintermute/internal/core/store"
 )
 
 const (
 	// excerptBytes is how much of a message a search shows.
 	excerptBytes = 500
-	indexBatch   = 100
+	indexBatch   = 250
 )
 
 // searchable returns all the text of a message, with its attachments. The results of a search of
@@ -48,6 +51,16 @@ func (m *Memory) IndexConversations(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// keepIndexing files new messages each hour until ctx ends, so that no search has months to catch up on.
+func (m *Memory) keepIndexing(ctx context.Context) {
+	for ctx.Err() == nil {
+		if err := m.IndexConversations(ctx); err != nil && ctx.Err() == nil {
+			slog.Error("cannot index the conversations", "error", err)
+		}
+		_ = retry.Sleep(ctx, time.Hour) // the loop ends with ctx
+	}
+}
+
 func (m *Memory) indexBatch(tx *store.Tx) (worked bool, err error) {
 	after, err := store.MessagesIndexed.Get(tx)
 	if err != nil {
@@ -56,6 +69,11 @@ func (m *Memory) indexBatch(tx *store.Tx) (worked bool, err error) {
 	said, err := tx.SaidAfter(m.Agent, after, indexBatch)
 	if err != nil || len(said) == 0 {
 		return false, err
+	}
+	if after == 0 { // a migration may have asked for a new index
+		if err := tx.ClearIndex(store.MessageIndex); err != nil {
+			return false, err
+		}
 	}
 	for _, s := range said {
 		text := searchable(s.Message)

@@ -153,9 +153,14 @@ func (tx *Tx) Said(ids ...int64) ([]Said, error) {
 	return all(tx, (*Said).fields, selectSaid+"WHERE m.id IN (SELECT value FROM json_each(?))", idList(ids))
 }
 
-// IndexMessage files a message under its terms.
+// ClearIndex empties an index.
+func (tx *Tx) ClearIndex(index Index) error {
+	return tx.exec("INSERT INTO " + index.table + " (" + index.table + ") VALUES ('delete-all')")
+}
+
+// IndexMessage files a message under its terms, for the first time. Replacing would flush the index for each one.
 func (tx *Tx) IndexMessage(id int64, terms string) error {
-	return tx.exec("INSERT OR REPLACE INTO message_terms (rowid, terms) VALUES (?, ?)", id, terms)
+	return tx.exec("INSERT INTO message_terms (rowid, terms) VALUES (?, ?)", id, terms)
 }
 
 func idList(ids []int64) string {
