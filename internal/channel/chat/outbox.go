@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"wintermute/internal/core/retry"
@@ -26,8 +27,9 @@ func (c *Channel) draw(post Post) []Message {
 	}
 	messages := sender.Draw(post)
 	if _, isCard := post.(Card); !isCard && len(messages) > maxMessages {
-		rest := sender.Draw(Note{Text: "The rest is too long for a chat. The web page has all of it."})
-		messages = append(messages[:maxMessages], rest...)
+		// The end stays, since calls, changes and warnings are listed there.
+		gap := sender.Draw(Note{Text: "This is too long for a chat, so its middle is only on the web page."})
+		messages = slices.Replace(messages, maxMessages/2, len(messages)-maxMessages/2, gap...)
 	}
 	for i := range messages {
 		messages[i].Nonce = rand.Text()[:nonceLength]

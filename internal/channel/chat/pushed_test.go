@@ -217,9 +217,10 @@ func TestAMentionOnDiscordOutlastsAnOutage(t *testing.T) {
 
 func TestAnEndlessReplyDoesNotHoldUpTheChat(t *testing.T) {
 	s := newRig(assistanttest.New(t), chatservice.StartDiscord).start()
-	s.Model.Play(scripted.InOrder(scripted.Say(strings.Repeat("many_words_", 25_000))))
+	s.Model.Play(scripted.InOrder(scripted.Say(strings.Repeat("many_words_", 25_000) + " The end.")))
 	s.Say("Go")
-	s.see("The rest is too long for a chat")
+	s.see("The end.")
+	s.Contains(s.Shown(), "too long for a chat")
 	if n := len(s.State().Messages); n > 102 {
 		t.Errorf("%d messages", n)
 	}

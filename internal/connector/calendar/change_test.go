@@ -147,9 +147,10 @@ func TestACardShowsEveryTextThatIsReplacedWhole(t *testing.T) {
 	const common = "UID:a DTSTAMP:20270101T000000Z DURATION:PT1H "
 	r.do("PUT", "", events(
 		common+"DTSTART:20270301T090000Z RRULE:FREQ=DAILY;COUNT=3 DESCRIPTION:"+strings.Repeat("Item.", 1000)+"Last",
-		common+"DTSTART:20270302T100000Z RECURRENCE-ID:20270302T090000Z DESCRIPTION:Budget LOCATION:Attic"))
+		common+"DTSTART:20270302T100000Z RECURRENCE-ID:20270302T090000Z DESCRIPTION:Budget LOCATION:Attic "+
+			"X-ALT-DESC:<b>Budget</b>"))
 	r.change("2027-03-01", "notes", strings.Repeat("Item.", 600), "location", "Hall", "series", true)
-	r.Contains(r.LastCard(), "Item.Last", "Budget", "Attic")
+	r.Contains(r.LastCard(), "Item.Last", "Budget", "Attic", "formatted copy")
 }
 
 func TestSeveralOccurrencesAreCancelledOnOneCard(t *testing.T) {

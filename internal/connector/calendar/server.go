@@ -90,8 +90,8 @@ func (c *calendar) exchange(ctx context.Context, request egress.Request) (egress
 	if answer.Status/100 == 3 {
 		hint = "; no redirect is followed, so the settings must name the final address"
 	}
-	status := http.StatusText(answer.Status)
-	return answer, fmt.Errorf("%s answered %d %s%s", c.service.Host(), answer.Status, status, hint)
+	text := fmt.Sprintf("%s from %s%s", http.StatusText(answer.Status), c.service.Host(), hint)
+	return answer, &egress.StatusError{Status: answer.Status, Text: text}
 }
 
 func errChangedMeanwhile() error {

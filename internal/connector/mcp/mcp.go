@@ -174,14 +174,18 @@ func (s *Server) plan(name string, args json.RawMessage) tool.Step {
 
 func (s *Server) call(ctx context.Context, name string, args json.RawMessage) (tool.Result, error) {
 	var answer *sdk.CallToolResult
+	wentOut := false
 	err := s.use(ctx, func(session *sdk.ClientSession, pins []Pin) (err error) {
 		if !slices.ContainsFunc(pins, func(p Pin) bool { return p.Name == name && p.Usable() }) {
 			return s.changed(name)
 		}
+		wentOut = true
 		answer, err = session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
 		return err
 	})
 	switch {
+	case err != nil && wentOut && !errors.As(err, new(*refusal.Error)):
+		return tool.Result{}, fmt.Errorf("%w: %w", egress.ErrUnanswered, err)
 	case err != nil:
 		return tool.Result{}, err
 	case answer.IsError:

@@ -142,6 +142,18 @@ func TestAToolAsksUnlessTheOwnerListsIt(t *testing.T) {
 	w.Contains(w.Result("cal__send"), "unknown_tool")
 }
 
+func TestACallThatGetsNoAnswerMayHaveBeenDone(t *testing.T) {
+	r := startRemote(t)
+	r.AddTool(&sdk.Tool{Name: "pay", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return nil, io.ErrUnexpectedEOF
+		})
+	w := assistanttest.New(t).Open(r.settings())
+	w.Owner.Answer = event.Once
+	w.Contains(w.Result("cal__pay"), "may have been done")
+	w.Lacks(w.Result("cal__send"), "may have been done")
+}
+
 func TestAChangedToolIsOffUntilItIsAccepted(t *testing.T) {
 	r := startRemote(t)
 	w := assistanttest.New(t).Open(r.settings())

@@ -19,7 +19,8 @@ func (c *call) noteChange() {
 	if c.step.Action.Kind != policy.Change {
 		return
 	}
-	isUnanswered := errors.Is(c.refused, egress.ErrUnanswered)
+	failure, hasStatus := errors.AsType[*egress.StatusError](c.refused)
+	isUnanswered := errors.Is(c.refused, egress.ErrUnanswered) || hasStatus && failure.Status/100 == 5
 	isUnknown := isUnanswered || errors.Is(c.refused, ErrInterrupted) || errors.As(c.refused, new(abandoned))
 	if isUnknown || c.refused == nil && (c.result.Failure == "" || c.result.Changed != "") {
 		c.change = new(c.step.Summary)

@@ -32,6 +32,7 @@ import (
 	"wintermute/internal/core/model"
 	"wintermute/internal/core/plain"
 	"wintermute/internal/core/refusal"
+	"wintermute/internal/core/retry"
 	"wintermute/internal/core/secret"
 )
 
@@ -61,13 +62,15 @@ type Relay struct {
 	// calls ends those to the provider, which can outlast the agent's request.
 	calls    context.Context
 	endCalls context.CancelFunc
+	// grace is how long the provider has to count a call that the agent has left.
+	grace time.Duration
 	// stop ends the agent, for a reason that no retry would mend.
 	stop context.CancelCauseFunc
 }
 
 // New returns a relay. It calls stop when the budget is used up, or too many requests have failed.
 func New(pass *gate.Pass, upstream Upstream, stop context.CancelCauseFunc) *Relay {
-	r := &Relay{pass: pass, upstream: upstream, slots: make(chan struct{}, maxAtOnce), stop: stop}
+	r := &Relay{pass: pass, upstream: upstream, slots: make(chan struct{}, maxAtOnce), stop: stop, grace: time.Minute}
 	r.calls, r.endCalls = context.WithCancel(context.Background())
 	return r
 }
@@ -160,7 +163,9 @@ func (r *Relay) serve(w http.ResponseWriter, in *http.Request) (status int, err 
 			Header: u.header(in.Header),
 			Body:   u.body(filtered, int(worst.Output)),
 		}
-		response, err := u.Service.Open(r.calls, out)
+		ctx, end := r.callContext(in.Context())
+		defer end()
+		response, err := u.Service.Open(ctx, out)
 		if err != nil {
 			status = http.StatusBadGateway
 			if !errors.Is(err, egress.ErrUnanswered) {
@@ -174,6 +179,16 @@ func (r *Relay) serve(w http.ResponseWriter, in *http.Request) (status int, err 
 	}
 	err = r.pass.Meter(in.Context(), call)
 	return status, err
+}
+
+// callContext returns the context of a call to the provider, which ends a while after the agent has left it.
+func (r *Relay) callContext(agent context.Context) (context.Context, context.CancelFunc) {
+	ctx, end := context.WithCancel(r.calls)
+	context.AfterFunc(agent, func() {
+		_ = retry.Sleep(ctx, r.grace) // the call may end sooner
+		end()
+	})
+	return ctx, end
 }
 
 func (r *Relay) refuse(reason error) (status int, err error) {

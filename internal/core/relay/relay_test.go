@@ -276,12 +276,27 @@ func TestACallThatTheAgentInterruptsCostsWhatItUsed(t *testing.T) {
 	}
 	_ = r.open().Close()
 	close(left)
-	for r.pass.Usage().Total() == 0 {
-		time.Sleep(time.Millisecond)
-	}
-	if used := r.pass.Usage(); used.Input != 3 {
+	if used := r.awaitUsage(); used.Input != 3 {
 		t.Errorf("it cost %+v", used)
 	}
+}
+
+func TestAProviderThatStallsDoesNotKeepTheCall(t *testing.T) {
+	r := newRig(t, relay.Chat, 0)
+	r.relay.SetGrace(time.Millisecond)
+	r.answer = "data: {}\n\n"
+	r.then = func(http.ResponseWriter) { <-t.Context().Done() }
+	_ = r.open().Close()
+	if used := r.awaitUsage(); used.Output != 4000 {
+		t.Errorf("it cost %+v", used)
+	}
+}
+
+func (r *rig) awaitUsage() model.Usage {
+	for deadline := time.Now().Add(time.Minute); r.pass.Usage().Total() == 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	return r.pass.Usage()
 }
 
 func TestABrokenReplyBreaksForTheAgentToo(t *testing.T) {

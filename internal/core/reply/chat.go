@@ -176,6 +176,8 @@ func (t *Chat) split(mostCharacters int, fits func([]stretch) bool) (messages []
 		n := max(1, piecesWithin(pieces, mostCharacters))
 		if !fits(stretchesOf(pieces[:n])) {
 			n = max(1, sort.Search(n, func(i int) bool { return !fits(stretchesOf(pieces[:i+1])) }))
+		}
+		if n < len(pieces) {
 			lineEnd := n
 			for lineEnd > n/2 && !strings.HasSuffix(pieces[lineEnd-1].text, "\n") {
 				lineEnd--

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -71,32 +72,50 @@ func (f *filter) onlyColours(info string) bool {
 	return inertLanguage(names[0]) != ""
 }
 
-// trimmed matches what Dataview trims from code, and what starts a line of a quotation.
-const trimmed = `(?:[\t\p{Z}\x{FEFF}]|\n[ \t>]*)*`
+// queryMark matches what makes Dataview run the code that starts with it.
+var queryMark = pattern(`\$?=`)
 
-// inlineQuery matches the start of code that Dataview runs, up to the query itself.
-var inlineQuery = pattern("(?:(`+)|(?:```|~~~)[^\\n]*\\n[ \\t>]*)" + trimmed + `(\$?=)` + trimmed)
+// isTrimmed reports whether Dataview trims a character from code.
+func isTrimmed(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Z, r) || r == '\ufeff' }
 
 // withoutPlugInCode disarms templates and inline queries, which run in code as well as in prose.
+// Each mark is judged by itself, so that none can hide another.
 func withoutPlugInCode(note string) string {
 	note = strings.ReplaceAll(note, "<%", "< %")
 	b := parseBlockWithin(note)
-	hasLooseBackticks := strings.Contains(b.prose, "`")
+	spansAreSure := !strings.Contains(b.prose, "`")
 	var changes []change
-	for _, m := range inlineQuery().FindAllStringSubmatchIndex(note, -1) {
-		isOperator := m[1] == len(note) || note[m[1]] == '=' || note[m[1]] == '>'
-		isEmpty := m[3] > m[2] && runAt(note, m[1], '`') == m[3]-m[2] && !strings.Contains(note[m[0]:m[1]], "\n")
-		if !isOperator && !isEmpty && (hasLooseBackticks || !b.closesSpan(m[0], m[4])) {
-			changes = append(changes, insert(m[4], `\`))
+	for _, m := range queryMark().FindAllStringIndex(note, -1) {
+		rest := note[m[1]:]
+		if strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ">") { // an operator, and no query
+			continue
+		}
+		before := strings.TrimRightFunc(note[:m[0]], func(r rune) bool { return isTrimmed(r) || r == '>' })
+		gap := note[len(before):m[0]]
+		startsLine := strings.Contains(gap, "\n")
+		followsBackticks := strings.HasSuffix(before, "`") && (startsLine || !strings.Contains(gap, ">"))
+		mayStartSpan := followsBackticks && !(spansAreSure && b.opensNoQuery(len(before), m[1]))
+		if mayStartSpan || startsLine && endsWithFence(before) {
+			changes = append(changes, insert(m[0], `\`))
 		}
 	}
 	return draft{note, note}.with(changes).text
 }
 
-// closesSpan reports whether a code span that began before start ends between start and end.
-func (b parsedBlock) closesSpan(start, end int) bool {
-	i := sort.Search(len(b.spans), func(i int) bool { return b.spans[i].end > start })
-	return i < len(b.spans) && b.spans[i].start < start && b.spans[i].end <= end
+func endsWithFence(text string) bool {
+	line := text[lineStart(text, len(text)):]
+	return strings.Contains(line, "```") || strings.Contains(line, "~~~")
+}
+
+// opensNoQuery reports whether the backticks that end at a position close a code span, or open one that has
+// nothing after its mark.
+func (b parsedBlock) opensNoQuery(position, markEnd int) bool {
+	i := sort.Search(len(b.spans), func(i int) bool { return b.spans[i].end >= position })
+	if i == len(b.spans) || b.spans[i].start >= position {
+		return false
+	}
+	end := b.spans[i].end
+	return end == position || end >= markEnd && strings.Trim(b.text[markEnd:end], "` ") == ""
 }
 
 // parseBlockWithin is parseBlock for a text that may be past the limits. Such a text has no code.

@@ -117,6 +117,9 @@ func TestNotes(t *testing.T) {
 		"`$=\nrun()` `\n= a` `\u00a0= b`":           "`\\$=\nrun()` `\n\\= a` `\u00a0\\= b`",
 		"`a`=`$=run()` ``$=`${run()}` ``":           "`a`=`\\$=run()` ``\\$=`${run()}` ``",
 		"Use `=`, `==` or `=>`.\n\n`a`\n===":        "Use `=`, `==` or `=>`.\n\n`a`\n===",
+		"a ~~~ `= run()` b\n=x":                     "a ~~~ `\\= run()` b\n\\=x",
+		"x \\``$=``;run()`":                         "x \\``\\$=``;run()`",
+		"`>= 3`\n\n> `a\n> = b`\n\n> `\n> = b`":     "`>= 3`\n\n> `a\n> = b`\n\n> `\n> \\= b`",
 		"<% run() %>":                               "< % run() %>",
 	} {
 		if got := Filter("", source, ToNote, known); got != want {

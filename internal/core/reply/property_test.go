@@ -251,3 +251,14 @@ func TestATableDoesNotMultiplyItsHeader(t *testing.T) {
 		t.Errorf("%d bytes became %d", len(source), len(drawn))
 	}
 }
+
+func TestALongTextIsSplitBetweenLines(t *testing.T) {
+	const line = "some plain words in a line of some length"
+	var text Chat
+	text.Words(strings.Repeat(line+"\n", 200))
+	for _, message := range text.Discord() {
+		if !strings.HasPrefix(message, line) || !strings.HasSuffix(message, line) {
+			t.Fatalf("%q", message)
+		}
+	}
+}

@@ -155,7 +155,8 @@ func (e *editor) edit(event *ical.Component) error {
 		}
 	}
 	// Programs show these in place of the plain properties.
-	if e.Notes != "" {
+	if e.Notes != "" && event.Props.Get("X-ALT-DESC") != nil {
+		e.replaced = append(e.replaced, document.ReplacedText{Text: "the formatted copy of the notes, which can hold more"})
 		event.Props.Del("X-ALT-DESC")
 	}
 	if e.Location != "" {

@@ -1,0 +1,5 @@
+package relay
+
+import "time"
+
+func (r *Relay) SetGrace(grace time.Duration) { r.grace = grace }
