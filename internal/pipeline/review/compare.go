@@ -2,8 +2,6 @@ package review
 
 import (
 	"context"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,12 +19,13 @@ func (s *session) compare(ctx context.Context, p pass, files []string) (scan.Res
 		return scan.Result{}, err
 	}
 	result := p.scanner(ctx, s.kit, dir, files)
-	if len(result.Findings) == 0 {
-		return result, nil
+	result.Findings, err = s.withoutUntouchedAdvice(ctx, result.Findings)
+	if err != nil || len(result.Findings) == 0 {
+		return result, err
 	}
 	related := c.Replaced()
 	for _, f := range result.Findings {
-		related = append(related, f.File)
+		related = append(append(related, f.File), strings.Split(f.Via, "\n")...)
 	}
 	known, err := s.findingsIn(ctx, p, "base", c.Before, related)
 	if err != nil {
@@ -35,8 +34,9 @@ func (s *session) compare(ctx context.Context, p pass, files []string) (scan.Res
 	result.Findings, err = s.newFindings(ctx, result.Findings, known, func(files []string) ([]scan.Finding, error) {
 		return s.findingsIn(ctx, p, "tip", c.Tip, slices.Concat(files, related))
 	})
+	sources := scan.NewSources(dir)
 	for i, f := range result.Findings {
-		if s.reusesHash(ctx, f) {
+		if s.isHarmlessHash(ctx, f) || isUsersChoice(sources, f) {
 			f.Severity = scan.Low
 			result.Findings[i] = f
 		}
@@ -47,28 +47,23 @@ func (s *session) compare(ctx context.Context, p pass, files []string) (scan.Res
 	return result, err
 }
 
-var (
-	weakHash     = regexp.MustCompile(`\b(md5|sha1)\.(New|Sum)\b|\bhashlib\.(md5|sha1)\b`)
-	guardsSecret = regexp.MustCompile(`(?i)passw|pwd|secret|token|sign`)
-)
-
-// reusesHash reports whether a finding is one more use of a weak hash that the base's program has, as when a protocol
-// prescribes it. A use for passwords or signatures is a flaw of its own.
-func (s *session) reusesHash(ctx context.Context, f scan.Finding) bool {
-	hash := weakHash.FindString(f.Code)
-	if !scan.Listed(f.Rule, "G401 S324") || hash == "" || guardsSecret.MatchString(f.Code) {
-		return false
-	}
-	hash = strings.TrimSuffix(strings.TrimSuffix(hash, "New"), "Sum")
-	// git fails if it finds none.
-	users, _ := s.change.Repo.Line(ctx, "grep", "-l", "-F", "-e", hash, s.change.Base.Commit, "--")
-	for user := range strings.Lines(users) {
-		_, file, _ := strings.Cut(strings.TrimSpace(user), ":")
-		if path.Ext(file) == path.Ext(f.File) && !scan.IsTestFile(file) && !project.IsForeign(file) {
-			return true
+// withoutUntouchedAdvice drops the advice on lines that the change does not write.
+// Most packages have some, and it is not worth a scan of the base.
+func (s *session) withoutUntouchedAdvice(ctx context.Context, all []scan.Finding) (kept []scan.Finding, _ error) {
+	for _, f := range all {
+		matters := f.Blocks() || slices.Contains(s.change.Policy.Molly.Block, f.Rule) || f.Line == 0
+		if !matters {
+			var err error
+			matters, err = s.change.Writes(ctx, f.File, f.Line, f.Line+strings.Count(f.Code, "\n"))
+			if err != nil {
+				return nil, err
+			}
+		}
+		if matters {
+			kept = append(kept, f)
 		}
 	}
-	return false
+	return kept, nil
 }
 
 // newFindings returns those of the change's findings that it brings to the base.

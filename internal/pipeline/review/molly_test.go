@@ -83,6 +83,36 @@ func TestAHandlerAndItsSinkInTwoScripts(t *testing.T) {
 	}
 }
 
+func TestAnOldFunctionIsJudgedAlikeWhateverFitsBesideTheChange(t *testing.T) {
+	t.Parallel()
+	store := "def find(name):\n    db.execute(f\"SELECT * FROM t WHERE name = '{name}'\")\n"
+	caller := "from store import find\nfind('a')\n"
+	repo := gittest.New(t, files{"store.py": store, "report.py": caller, "middle.py": "import store\n"})
+	repo.Commit(files{"far.py": "import middle\n"})
+	mollyFinds(t, judge(t, repo, nil), true)
+}
+
+func TestWhatTheCodeIsForDecides(t *testing.T) {
+	t.Parallel()
+	client := func(body string) string {
+		return "package demo\n\nimport \"crypto/tls\"\n\nfunc Client(insecure, debug bool) (c *tls.Config) {\n" + body +
+			"\treturn c\n}\n"
+	}
+	const off = " {\n\t\tc = &tls.Config{InsecureSkipVerify: true}\n\t}\n"
+	repo := gittest.New(t, goProject)
+	repo.Commit(files{
+		"asked/a.go": client("\tif insecure" + off), "debug/a.go": client("\tif debug" + off),
+		"after/a.go":   client("\tif insecure {\n\t\tprintln()\n\t}\n\tif debug" + off),
+		"setting/a.go": client("\tc = &tls.Config{InsecureSkipVerify: insecure}\n"),
+		"e2e/own/a.go": client("\tif debug" + off), "e2e/used/a.go": client("\tif debug" + off),
+		"use.go":      "package demo\n\nimport _ \"demo/e2e/used\"\n",
+		"rendered.py": "from markupsafe import Markup\nMarkup(render())\n",
+		"filled.py":   "from markupsafe import Markup\nMarkup(f'<b>{name()}</b>')\n",
+	})
+	mollyFinds(t, judge(t, repo, nil), true, "G402 debug/a.go", "G402 after/a.go", "G402 e2e/used/a.go",
+		"S704 filled.py")
+}
+
 func TestCredentials(t *testing.T) {
 	t.Parallel()
 	// These are put together so that this file holds none.
@@ -118,6 +148,7 @@ func TestAHashThatTheBaseUsesIsAdvice(t *testing.T) {
 	}{
 		"the base uses it": {files{"a.go": hash("A", "body")}, "content", nil},
 		"it is new":        {nil, "content", []string{"G401 b.go"}},
+		"for a cache":      {nil, "cacheKey", nil},
 		"for a password":   {files{"a.go": hash("A", "body")}, "password", []string{"G401 b.go"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,9 +7,14 @@ import (
 
 	"github.com/zricethezav/gitleaks/v8/config"
 	"github.com/zricethezav/gitleaks/v8/detect"
+
+	"wintermute/internal/pipeline/project"
 )
 
 const urlRule, passwordRule = "password-in-url", "password-in-code"
+
+// word matches a short number, or letters as in "id", "KEY", "v2" or "camelCase".
+const word = `(\d{1,4}|([A-Z]+|[A-Za-z][a-z]*([A-Z][a-z]{2,})*)\d{0,3})`
 
 var (
 	urlWithPassword = regexp.MustCompile(`\b(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql|sqlserver|` +
@@ -18,8 +23,13 @@ var (
 	quotedPassword = regexp.MustCompile(`(?i)(?:(?:password|passwd|\bpass)["']?\s*(?::?=|:)|` +
 		`(?:BasicAuth\(|\bauth\s*=\s*\()\s*["'][^"']*["'],)\s*["']([!#%&*+.0-9=?-Z^_a-z~-]{10,64})["']`)
 	isNoPassword = regexp.MustCompile(`^([^0-9]*|[^A-Z]*|[^a-z]*)$|(?i)pass|secret|example|test|change`)
-	// migrationName matches how Django names one, which follows the name of an app such as "api".
-	migrationName = regexp.MustCompile(`['"]\d{4}_[a-z][a-z0-9_]+['"]`)
+	// joinedWords matches a name, such as a migration's, a setting's or YOUR_API_KEY. No generator makes such a key.
+	joinedWords = regexp.MustCompile(`^` + word + `([_.=:/-]+` + word + `)+$`)
+	// mayBeChosen matches the name of a secret that a person may have made of words.
+	mayBeChosen = regexp.MustCompile(`(?i)^[\w.-]*(passw|secret)[\w-]*['"]?\s*[:=]+[ \t]*['"]?[^\s'"]`)
+	publicName  = regexp.MustCompile(`(?i)^[\w.-]*(publi(c|shable)|site|pub)[_-]?(api)?[_-]?(key|token)`)
+	madeUp      = regexp.MustCompile(`(?i)test|fake|dummy|example|mock|your|0{6}|123456|abcdef`)
+	blanked     = regexp.MustCompile(`[xX]{10}`)
 	// placeholder matches what people write where a password would stand.
 	placeholder = regexp.MustCompile(`(?i)^((my|your|db|the|some)?[_-]?(pass(word|wd)?|pwd?|secret)([_-]?here)?|` +
 		`change[_-]?(me|this|it)|example|test|x+|\*+|\.+|%.*|\[.*\]|\(.*|#.*|redacted|(?-i:[A-Z_]+))$`)
@@ -41,15 +51,22 @@ func addPasswordRules(detector *detect.Detector) {
 
 // weighLeak makes advice of the secrets that usually protect nothing: a test's own key, an example, and a password
 // that is a placeholder or belongs to a database on the developer's machine.
-// A provider's token blocks wherever it is.
-func weighLeak(rule, match, file string) Severity {
+// A provider's token blocks wherever it is, unless a test or an example has plainly made it up.
+func weighLeak(rule, match, secret, file string) Severity {
 	const guesses = genericRule + " " + passwordRule + " curl-auth-header curl-auth-user"
 	switch {
 	case Listed(rule, guesses+" private-key jwt pkcs12-file "+urlRule) && IsTestFile(file):
 		return Low
-	case Listed(rule, guesses) && strings.HasSuffix(file, ".md"):
+	case Listed(rule, guesses+" jwt") && isExample(file), rule == genericRule && isBundle(file):
 		return Low
-	case rule == genericRule && migrationName.MatchString(match):
+	case rule != "private-key" && (IsTestFile(file) || isExample(file)) && madeUp.MatchString(secret):
+		return Low
+	case rule != "private-key" && blanked.MatchString(secret):
+		return Low
+	case Listed(rule, genericRule+" curl-auth-header") && joinedWords.MatchString(secret) &&
+		!mayBeChosen.MatchString(match):
+		return Low
+	case rule == genericRule && publicName.MatchString(match):
 		return Low
 	case rule != urlRule:
 		return High
@@ -62,10 +79,21 @@ func weighLeak(rule, match, file string) Severity {
 	host := address.Hostname()
 	isLocal := !strings.Contains(host, ".") || host == "127.0.0.1"
 	looksChosen := len(password) >= 10 && strings.ContainsAny(password, "0123456789")
-	isExample := strings.HasPrefix(address.Scheme, "http") && !looksChosen // as where docs explain a URL's parts
-	if isExample || placeholder.MatchString(password) || password == address.User.Username() ||
+	isInDocs := strings.HasPrefix(address.Scheme, "http") && !looksChosen // as where docs explain a URL's parts
+	if isInDocs || placeholder.MatchString(password) || password == address.User.Username() ||
 		isLocal && !looksChosen {
 		return Low
 	}
 	return High
+}
+
+// isExample reports whether a file is documentation, or a sample of settings.
+func isExample(file string) bool {
+	names := []string{"*.md", "*.mdx", "*.rst", "*.adoc", "*.example*", "*.sample*", "openapi*", "swagger*"}
+	return project.Match(names, file) || project.Under(file, "docs", "doc")
+}
+
+// isBundle reports whether a file is minified, so that its names say nothing.
+func isBundle(file string) bool {
+	return project.Match([]string{"*.min.js", "*.min.css", "*.map"}, file)
 }

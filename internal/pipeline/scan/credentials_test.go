@@ -2,10 +2,36 @@ package scan
 
 import "testing"
 
-func TestAMigrationsNameIsNoKey(t *testing.T) {
-	for match, want := range map[string]Severity{`api', '0124_add_field'`: Low, `api', '0124_Zk3q'`: High} {
-		if got := weighLeak(genericRule, match, "migrations/a.py"); got != want {
-			t.Errorf("%s: got %s, want %s", match, got, want)
+func TestWhichSecretsBlock(t *testing.T) {
+	const random, stripe = "Zk3q8Vb1" + "Xw7Lp2Rt", "stripe-access-token"
+	for _, test := range []struct {
+		rule, before, secret, file string
+		want                       Severity
+	}{
+		{genericRule, "api', '", "0124_add_field", "migrations/a.py", Low},
+		{genericRule, "api', '", "0124_Zk3q", "migrations/a.py", High},
+		{genericRule, "TOKEN=\n", "MAIL_ENABLED=True", ".env", Low},
+		{genericRule, "SECRET=\n", "MAIL_ENABLED=True", ".env", Low},
+		{genericRule, "secret = '", "purple-walrus-1987", "a.py", High},
+		{genericRule, "key: '", "settings.oauth2.clientName", "a.ts", Low},
+		{genericRule, "key: '", random, "a.ts", High},
+		{genericRule, "key: '", "live_" + random, "a.ts", High},
+		{genericRule, "siteKey: '", random, "a.ts", Low},
+		{genericRule, "key: '", random, "docs/api.yaml", Low},
+		{genericRule, "KEY=", random, ".env.example", Low},
+		{genericRule, "key:'", random, "a.min.js", Low},
+		{genericRule, "key: ", random, "test-environments/a.yml", Low},
+		{genericRule, "key: ", random, "latest/contest.yml", High},
+		{"curl-auth-header", "x-api-key: ", "YOUR_API_KEY", "api.yaml", Low},
+		{"curl-auth-header", "x-api-key: ", random, "api.yaml", High},
+		{stripe, "", "sk_test_" + random, "pay.test.ts", Low},
+		{stripe, "", "sk_test_" + random, "pay.ts", High},
+		{stripe, "", "sk_live_" + "XXXXXXXXXXXX", "form.html", Low},
+		{stripe, "", "sk_live_" + random, "pay.test.ts", High},
+		{stripe, "", "sk_live_" + random, ".env.example", High},
+	} {
+		if got := weighLeak(test.rule, test.before+test.secret, test.secret, test.file); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
 		}
 	}
 }

@@ -43,6 +43,8 @@ type Finding struct {
 	Allowed string `json:"allowed,omitempty"`
 	// Secret is a digest of the secret that was found, which stands for the code in comparisons.
 	Secret string `json:"secret_digest,omitempty"`
+	// Via lists, one on each line, the files that a scanner must read to find it again.
+	Via string `json:"-"`
 }
 
 // Blocks reports whether the finding stands in the way of a GO.
@@ -74,6 +76,21 @@ func (f Finding) identity() string {
 	return strings.Join([]string{f.Tool, f.Rule, cmp.Or(f.Secret, code, f.Message)}, "\x00")
 }
 
+// incidental matches what a formatter or a new version alters in code. Its group keeps a URL's host.
+var incidental = regexp.MustCompile(`(//[^/\s'"]+)|[\d'"(),;]`)
+
+// outline is an identity that the finding also keeps when its code is formatted anew or names another version.
+func (f Finding) outline() string {
+	f.Code = incidental.ReplaceAllString(f.Code, "$1")
+	return f.identity() + string(f.Severity) + f.File
+}
+
+// opening is the outline of the first line. The rest may be a callback, which can change while the flaw stays.
+func (f Finding) opening() string {
+	f.Code, _, _ = strings.Cut(f.Code, "\n")
+	return f.outline()
+}
+
 // Fingerprinted returns the finding with its fingerprint.
 func (f Finding) Fingerprinted() Finding {
 	sum := sha256.Sum256([]byte(f.identity() + "\x00" + f.File))
@@ -83,11 +100,14 @@ func (f Finding) Fingerprinted() Finding {
 
 // New returns the findings of head that base does not account for. Each old finding accounts
 // for one that is the same, in its own file or else in any, so code can move but not multiply.
+// One that is left over accounts for a slight edit of itself, in its own file.
 func New(head, base []Finding) []Finding {
 	head, base = slices.Clone(head), slices.Clone(base)
 	for _, key := range []func(Finding) string{
 		func(f Finding) string { return f.identity() + string(f.Severity) + f.File },
 		func(f Finding) string { return f.identity() + string(f.Severity) },
+		Finding.outline,
+		Finding.opening,
 	} {
 		old, matched := map[string]int{}, map[string]int{}
 		for _, f := range base {

@@ -105,7 +105,7 @@ func leaksIn(detector *detect.Detector, file string, content io.Reader) (found [
 			if before, _, ok := strings.Cut(leak.Match, leak.Secret); ok {
 				f.Code = strings.TrimSpace(before) + Redacted
 			}
-			f.Severity = weighLeak(leak.RuleID, leak.Match, file)
+			f.Severity = weighLeak(leak.RuleID, leak.Match, leak.Secret, file)
 			if !seen[f] {
 				seen[f], found = true, append(found, f)
 			}

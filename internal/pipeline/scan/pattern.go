@@ -3,8 +3,6 @@ package scan
 import (
 	"regexp"
 	"strings"
-
-	"wintermute/internal/pipeline/project"
 )
 
 // Pattern is a regular expression in a file of rules. White space in it is ignored, so that it can be wrapped.
@@ -34,7 +32,9 @@ func (p Pattern) Admits(texts ...string) bool { return !p.IsSet() || p.Finds(tex
 
 // IsTestFile reports whether a file, in any language, is named or placed like a test or its data.
 func IsTestFile(file string) bool {
-	names := []string{"test_*", "*_test.*", "*.test.*", "*.spec.*", "test.py", "tests.py", "conftest.py"}
-	return project.Match(names, file) || project.Under(file,
-		"test", "tests", "testdata", "__tests__", "__mocks__", "__fixtures__", "fixtures", "e2e", "spec")
+	return testPath.MatchString(file)
 }
+
+var testPath = regexp.MustCompile(`(^|/)((tests?|e2e)([_-][^/]*)?|[^/]*[_-]tests?|testdata|testing|testutils?|spec|` +
+	`cypress|fixtures|mocks|__(tests|mocks|fixtures|snapshots)__)/|` +
+	`(^|/)(test_[^/]*|(tests?|conftest)\.py|[^/]*(_test|[.-](test|spec)|\.(stories|cy)|[fF]ixtures?)\.[^/]*)$`)

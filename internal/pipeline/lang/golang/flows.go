@@ -15,9 +15,9 @@ import (
 // This file finds the injections that gosec misses, because it looks at one line or one package at a time.
 // Each rule goes by where a value comes from, and so does not depend on how the code is spelt or split up.
 
-// flow is a call that gets text which it should not.
+// flow is a call or a conversion that gets text which it should not.
 type flow struct {
-	call         ssa.CallInstruction
+	at           ssa.Instruction
 	rule         string
 	message, fix string
 }
@@ -30,6 +30,9 @@ func (p *program) flows() (found []flow) {
 		found = append(found, p.requestFlows(call)...)
 		//drill:joined-sql skip
 		found = append(found, p.joinedSQLFlows(call)...)
+	}
+	for _, conversion := range p.trusted {
+		found = append(found, p.trustedHTMLFlows(conversion)...)
 	}
 	return found
 }
@@ -137,20 +140,40 @@ func (p *program) requestFlows(call ssa.CallInstruction) (found []flow) {
 	if s == nil {
 		return nil
 	}
+	return p.flowsTo(call, s, arguments)
+}
+
+// trustedHTMLFlows reports text that is declared to be safe HTML, if it comes from a request or is a bare argument of
+// a function that nothing calls yet.
+func (p *program) trustedHTMLFlows(conversion *ssa.ChangeType) []flow {
+	_, isArgument := conversion.X.(*ssa.Parameter)
+	function := conversion.Parent()
+	// A helper for templates, such as safeHTML, is named for what it does or has no name.
+	isHelper := function.Parent() != nil || trustsHTML.MatchString(function.Name())
+	if isArgument && len(p.callers[function]) == 0 && !isHelper {
+		return []flow{{conversion, "unescaped-html", "An argument is taken to be safe HTML", htmlSink.fix}}
+	}
+	return p.flowsTo(conversion, htmlSink, []ssa.Value{conversion.X})
+}
+
+var trustsHTML = regexp.MustCompile(`(?i)safe|raw|trust|escape|^(to|as)?(html|js|css|url)`)
+
+// flowsTo reports each handler whose request gets to the arguments of a sink unchecked.
+func (p *program) flowsTo(use ssa.Instruction, s *sink, arguments []ssa.Value) (found []flow) {
 	t := &trace{program: p, heedsChecks: true}
 	t.visit = func(v ssa.Value, r route) bool {
 		if p.isIncoming(v) {
 			at := v.Parent().Prog.Fset.Position(v.Pos())
 			message := fmt.Sprintf("A request to the handler at %s:%d decides %s",
 				scan.Relative(at.Filename), at.Line, s.what)
-			f := flow{call, s.rule, message, s.fix}
+			f := flow{use, s.rule, message, s.fix}
 			if !slices.Contains(found, f) {
 				found = append(found, f)
 			}
 			return false
 		}
 		if s == pathSink && scan.Listed(fieldName(v), "archive/zip.Name archive/tar.Name") {
-			found = append(found, flow{call, "archive-to-path", "A name in an archive decides this path", s.fix})
+			found = append(found, flow{use, "archive-to-path", "A name in an archive decides this path", s.fix})
 			return false
 		}
 		if s.narrow == nil {
@@ -160,7 +183,7 @@ func (p *program) requestFlows(call ssa.CallInstruction) (found []flow) {
 		t.followAll(inputs, r)
 		return !narrowed
 	}
-	t.followAll(arguments, route{use: call.Block()})
+	t.followAll(arguments, route{use: use.Block()})
 	return found
 }
 

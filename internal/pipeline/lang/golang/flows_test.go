@@ -36,7 +36,7 @@ func TestFlows(t *testing.T) {
 	}
 	got := map[string]string{}
 	for _, found := range newProgram(loaded).flows() {
-		position := loaded[0].Fset.Position(found.call.Pos())
+		position := loaded[0].Fset.Position(found.at.Pos())
 		place := fmt.Sprint(strings.TrimPrefix(position.Filename, repo.Dir+"/"), ":", position.Line)
 		got[place] = strings.TrimSpace(got[place] + " " + found.rule)
 	}

@@ -8,6 +8,7 @@ import (
 	"go/parser"
 	"go/token"
 	"log"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -70,6 +71,8 @@ type gosecRun struct {
 	// covered holds the files that every rule has seen, and problems why others are not.
 	covered  map[string]bool
 	problems map[string]string
+	// testHelpers holds the folders of the packages that only serve tests.
+	testHelpers map[string]bool
 }
 
 func gosecFiles(files []string) scan.Result {
@@ -80,7 +83,7 @@ func gosecFiles(files []string) scan.Result {
 	}
 	run := gosecRun{
 		source: scan.NewSources(toolchain.Source), overlay: overlay,
-		covered: map[string]bool{}, problems: map[string]string{},
+		covered: map[string]bool{}, problems: map[string]string{}, testHelpers: map[string]bool{},
 	}
 	builds := map[goBuild][]string{}
 	for _, file := range files {
@@ -114,6 +117,11 @@ func gosecFiles(files []string) scan.Result {
 			})
 		}
 	}
+	for i, f := range run.findings {
+		if run.testHelpers[path.Dir(f.File)] {
+			run.findings[i].Severity = scan.Low
+		}
+	}
 	return scan.Result{Findings: run.findings, Gaps: gaps}
 }
 
@@ -129,22 +137,14 @@ func (r *gosecRun) isNotMeantToCompile(file string) bool {
 }
 
 func (r *gosecRun) scanPackages(build goBuild, patterns []string) {
-	absolute := make([]string, len(patterns))
-	for i, pattern := range patterns {
-		absolute[i] = path.Join(toolchain.Source, pattern)
-	}
-	loading := packages.Config{
-		Mode: gosec.LoadMode, Dir: build.module, BuildFlags: []string{"-tags=" + build.tags, "-overlay=" + r.overlay},
-		Env: append(os.Environ(), build.env()...), ParseFile: parseAsWritten,
-	}
-	loaded, err := packages.Load(&loading, absolute...)
+	changed, related, err := r.load(build, patterns)
 	// A file that is left uncovered is tried again by name, and the reason is taken from that.
 	blame := func(problem string) { r.problems[path.Dir(path.Clean(patterns[0]))] = problem }
 	if err != nil {
 		blame(err.Error())
 	}
 	var read []string
-	for _, pkg := range loaded {
+	for _, pkg := range changed {
 		var logged strings.Builder
 		config := gosec.NewConfig()
 		config.SetGlobal(gosec.Nosec, "true") // which means that #nosec is ignored
@@ -159,7 +159,8 @@ func (r *gosecRun) scanPackages(build goBuild, patterns []string) {
 		// gosec only logs that it has skipped its data-flow rules.
 		problem := gosecTrouble.FindString(logged.String())
 		if len(pkg.Errors) > 0 {
-			problem = strings.ReplaceAll(pkg.Errors[len(pkg.Errors)-1].Error(), toolchain.Source+"/", "")
+			problem = strings.TrimPrefix(pkg.Errors[len(pkg.Errors)-1].Error(), "-: ") // which stands for no place
+			problem = strings.ReplaceAll(problem, toolchain.Source+"/", "")
 		}
 		if problem != "" {
 			blame(problem)
@@ -172,13 +173,37 @@ func (r *gosecRun) scanPackages(build goBuild, patterns []string) {
 	if len(read) == 0 {
 		return
 	}
-	if err := r.scanFlows(build, loading, loaded); err != nil {
-		blame(err.Error())
-		return
-	}
+	r.scanFlows(related)
 	for _, file := range read {
 		r.covered[file] = true
 	}
+}
+
+// load returns the packages that some folders or files make up, and those together with all that they work with.
+func (r *gosecRun) load(build goBuild, patterns []string) (changed, related []*packages.Package, err error) {
+	var paths []string
+	for _, pattern := range patterns {
+		paths = append(paths, path.Join(toolchain.Source, pattern))
+	}
+	isChanged := func(pkg *packages.Package) bool { return build.loose || slices.Contains(paths, pkg.Dir) }
+	config := packages.Config{
+		Mode: listMode, Dir: build.module, BuildFlags: []string{"-tags=" + build.tags, "-overlay=" + r.overlay},
+		Env: append(os.Environ(), build.env()...),
+	}
+	wanted := paths
+	if !build.loose {
+		wanted = append([]string{"./..."}, paths...)
+	}
+	listed, err := packages.Load(&config, wanted...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !build.loose {
+		maps.Copy(r.testHelpers, testHelpers(listed))
+	}
+	related, err = loadTypes(config, relatedPackages(listed, isChanged))
+	changed = slices.DeleteFunc(slices.Clone(related), func(pkg *packages.Package) bool { return !isChanged(pkg) })
+	return changed, related, err
 }
 
 var (

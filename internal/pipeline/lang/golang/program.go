@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
@@ -14,6 +15,8 @@ import (
 type program struct {
 	// calls lists every call in it.
 	calls []ssa.CallInstruction
+	// trusted lists the conversions of text to a type that html/template does not escape.
+	trusted []*ssa.ChangeType
 	// callers and callees link calls with the project's own functions, also through an interface.
 	callers map[*ssa.Function][]ssa.CallInstruction
 	callees map[ssa.CallInstruction][]*ssa.Function
@@ -94,6 +97,10 @@ func (p *program) index(instruction ssa.Instruction) {
 	switch i := instruction.(type) {
 	case ssa.CallInstruction:
 		p.calls = append(p.calls, i)
+	case *ssa.ChangeType:
+		if strings.HasPrefix(typeName(i.Type()), "html/template.") && isString(i.Type()) {
+			p.trusted = append(p.trusted, i)
+		}
 	case *ssa.Store:
 		if variable := variableAt(i.Addr); variable != nil {
 			p.stores[variable] = append(p.stores[variable], i)

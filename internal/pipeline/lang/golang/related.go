@@ -9,29 +9,17 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/scan"
 	"wintermute/internal/pipeline/toolchain"
 )
 
 // mayHoldFlow matches the imports without which no rule in flows.go can have a source, or a sink that needs none.
-var mayHoldFlow = regexp.MustCompile(`^(net/http|os/exec|database/sql)$|gin-gonic/gin|labstack/echo|gofiber/fiber|` +
-	sqlLibrary.String())
+var mayHoldFlow = regexp.MustCompile(`^(net/http|os/exec|database/sql|html/template)$|` +
+	`gin-gonic/gin|labstack/echo|gofiber/fiber|` + sqlLibrary.String())
 
-// scanFlows adds the flows in some packages, and in the packages of their module that they work with.
-func (r *gosecRun) scanFlows(build goBuild, config packages.Config, changed []*packages.Package) error {
-	loaded := changed
-	if !build.loose {
-		related, err := relatedPackages(config, changed)
-		if err != nil {
-			return err
-		}
-		if len(related) > len(changed) {
-			loaded, err = packages.Load(&config, related...)
-		}
-		if err != nil {
-			return err
-		}
-	}
+// scanFlows adds the flows in some packages.
+func (r *gosecRun) scanFlows(loaded []*packages.Package) {
 	// Where gosec vetoes a line, the first flow to that line is the same flaw.
 	vetoed := map[string]bool{}
 	for _, f := range r.findings {
@@ -40,7 +28,7 @@ func (r *gosecRun) scanFlows(build goBuild, config packages.Config, changed []*p
 		}
 	}
 	for _, found := range newProgram(loaded).flows() {
-		position := found.call.Parent().Prog.Fset.Position(found.call.Pos())
+		position := found.at.Parent().Prog.Fset.Position(found.at.Pos())
 		file := scan.Relative(position.Filename)
 		place := fmt.Sprint(file, ":", position.Line)
 		f := scan.Finding{
@@ -53,33 +41,48 @@ func (r *gosecRun) scanFlows(build goBuild, config packages.Config, changed []*p
 		}
 		delete(vetoed, place)
 	}
-	return nil
 }
 
-// relatedPackages lists the packages of a module that end up in one program with a changed one: those that import
-// it, however indirectly, and all that these import. It lists none if they cannot hold a flow.
-func relatedPackages(config packages.Config, changed []*packages.Package) ([]string, error) {
-	config.Mode = packages.NeedName | packages.NeedImports
-	listed, err := packages.Load(&config, "./...")
+// relatedPackages returns the packages of a module that end up in one program with a changed one: those that import
+// it, however indirectly, and all that these import. It returns only the changed if they cannot hold a flow.
+func relatedPackages(module []*packages.Package, isChanged func(*packages.Package) bool) []*packages.Package {
 	imports, importers := map[string][]string{}, map[string][]string{}
-	for _, pkg := range listed {
+	var start []string
+	for _, pkg := range module {
 		imports[pkg.ID] = slices.Collect(maps.Keys(pkg.Imports))
 		for imported := range pkg.Imports {
 			importers[imported] = append(importers[imported], pkg.ID)
 		}
-	}
-	var start []string
-	for _, pkg := range changed {
-		start = append(start, pkg.ID)
+		if isChanged(pkg) {
+			start = append(start, pkg.ID)
+		}
 	}
 	all := reachable(imports, reachable(importers, start))
 	if !slices.ContainsFunc(all, mayHoldFlow.MatchString) {
-		return nil, err
+		all = start
 	}
-	return slices.DeleteFunc(all, func(id string) bool {
-		_, inModule := imports[id]
-		return !inModule && !slices.Contains(start, id)
-	}), err
+	return slices.DeleteFunc(module, func(pkg *packages.Package) bool { return !slices.Contains(all, pkg.ID) })
+}
+
+// testHelpers returns the folders of the packages that are named or placed like helpers of tests, such as "e2e" or
+// "servertest", and that no other kind of package imports. Test data is left out, since go does not list it.
+func testHelpers(module []*packages.Package) map[string]bool {
+	imports := map[string][]string{}
+	var shipped []string
+	for _, pkg := range module {
+		imports[pkg.ID] = slices.Collect(maps.Keys(pkg.Imports))
+		dir := scan.Relative(pkg.Dir) + "/"
+		isHelper := scan.IsTestFile(dir) || strings.HasSuffix(dir, "test/") && pkg.Imports["testing"] != nil
+		if !isHelper || project.Under(dir, "testdata") {
+			shipped = append(shipped, pkg.ID)
+		}
+	}
+	shipped = reachable(imports, shipped)
+	helpers := map[string]bool{}
+	for _, pkg := range module {
+		helpers[scan.Relative(pkg.Dir)] = !slices.Contains(shipped, pkg.ID)
+	}
+	return helpers
 }
 
 // reachable lists, in order, the nodes of a graph that can be reached from some, and those themselves.

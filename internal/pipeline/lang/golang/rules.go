@@ -3,14 +3,15 @@ package golang
 import (
 	"cmp"
 	"regexp"
+	"strings"
 
 	"wintermute/internal/pipeline/scan"
 )
 
 // adviceRules take in those for injection, which know no sanitiser. The rules of flows.go decide in their place.
 // The import of a weak hash is advice too, since its use is what counts.
-const adviceRules = "G102 G103 G107 G109 G112 G114 G115 G117 G118 G120 G122 G124 G125 G301 G304 G306 G307 G602 G706 " +
-	"G201 G202 G701 G702 G703 G704 G705 G710 G305 G501 G505"
+const adviceRules = "G102 G103 G107 G109 G110 G112 G114 G115 G117 G118 G120 G122 G123 G124 G125 G301 G304 G306 " +
+	"G307 G602 G706 G707 G201 G202 G701 G702 G703 G704 G705 G710 G305 G501 G505"
 
 // unreported are gosec's rules about correctness, which would bury the rest.
 var unreported = []string{"G104", "G601"}
@@ -22,6 +23,7 @@ var (
 	// isNoCredential matches a value that is a sentence, a path, a variable's name or a URL. gitleaks judges URLs.
 	isNoCredential = regexp.MustCompile(`[=:]\s*"(\S+ \S+ .*|/.*|[A-Z_]+|\w+://.*)",?\s*$`)
 	worldWritable  = regexp.MustCompile(`Chmod\(.*(\b0o?[0-7]{2,3}[2367]\b|ModePerm)`)
+	joinsHTML      = regexp.MustCompile(`<\w.*["` + "`" + `]\s*\+|<\w.*%[sv]`)
 	namesSecret    = regexp.MustCompile(`(?i)token|secret|passw|nonce|salt|session|otp`)
 )
 
@@ -39,7 +41,9 @@ func weighGosec(f scan.Finding, given scan.Severity) (scan.Severity, string) {
 	case f.Rule == "G302": // any mode above 0600
 		blocks = worldWritable.MatchString(f.Code)
 	case f.Rule == "G203": // any HTML that is not a constant
-		blocks = !sanitiser.MatchString(f.Code)
+		blocks = joinsHTML.MatchString(f.Code) && !sanitiser.MatchString(f.Code) // flows.go finds a bare value
+	case f.Rule == "G402": // also a setting that the program's user decides
+		blocks = !strings.Contains(f.Message, "may be")
 	case f.Rule == "G101": // any random-looking text under a name such as "token"
 		blocks = !isNoCredential.MatchString(f.Code)
 	case f.Rule == "G404":

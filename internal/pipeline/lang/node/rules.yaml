@@ -141,6 +141,8 @@ rules:
           |(httpService|page)\.(get|post|goto)$
         takes: 0 url host hostname
         after: '^(\w*:?//[^/?\#\x00]*)?$'
+        # This is how a service that must fetch any URL keeps away from private addresses.
+        unless: '\blookup\s*:|(?i:(guard|safe|ssrf|filter)\w*(agent|dispatcher))'
   - id: request-to-html
     use: html
     from: request page

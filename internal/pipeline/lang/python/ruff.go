@@ -99,9 +99,15 @@ const (
 	ruffHigh       = "S201 S202 S304 S305 S312 S321 S324 S501 S502 S507 S602 S605 S609 S701"
 	ruffMedium     = "S102 S103 S301 S302 S306 S307 S323 S503 S505 S506 S604 S610 S611 S612 S702 S704"
 	ruffUnreported = "S101,S110,S112,S603,S607"
+	// Tests pickle, hash, unpack and render their own data, and talk to their own servers.
+	ruffAdviceInTests = "S103 S202 S301 S306 S323 S324 S501 S505 S506 S701 S704"
 )
 
-var escapes = regexp.MustCompile(`\b(quote|shlex\.join|escape)\(`)
+var (
+	escapes = regexp.MustCompile(`\b(quote|shlex\.join|escape)\(`)
+	// fillsHTML matches a call whose argument is HTML with a value put into it.
+	fillsHTML = regexp.MustCompile(`Markup\(\s*(f["'].*<|["'].*<.*["']\s*(%|\+|\.format))`)
+)
 
 // weighRuff returns the severity of a finding.
 // A veto cannot be waived, so a rule blocks only where its finding is usually a flaw. It is advice where
@@ -113,7 +119,9 @@ func weighRuff(f scan.Finding) scan.Severity {
 		return scan.Low
 	case scan.Listed(f.Rule, "S602 S605 S704") && escapes.MatchString(f.Code): // rules.yaml finds what is left bare
 		return scan.Low
-	case isTest && scan.Listed(f.Rule, "S301 S324 S501 S701 S704"): // tests pickle, hash and render their own data
+	case f.Rule == "S704" && !fillsHTML.MatchString(f.Code): // such as a rendered template; rules.yaml finds a request
+		return scan.Low
+	case isTest && scan.Listed(f.Rule, ruffAdviceInTests):
 		return scan.Low
 	case scan.Listed(f.Rule, ruffHigh):
 		return scan.High

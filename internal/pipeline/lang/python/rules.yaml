@@ -129,7 +129,7 @@ rules:
           (flask|quart)\.(send_file|send_from_directory))$|(^|\.)FileResponse$
         takes: 0 path file
         unless: 'BytesIO'
-      - {call: '^(os\.(rename|replace)|shutil\.(copy\w*|move))$', takes: 0 1}
+      - {call: '^(os\.(rename|replace)|shutil\.(copy(2|file|tree)?|move))$', takes: 0 1}
       - {call: '\.files\b.*\.save$'}
       - {call: '\.(read_text|read_bytes|write_text|write_bytes|unlink|open|iterdir)$', takes: receiver}
   - id: request-to-url
@@ -142,7 +142,12 @@ rules:
           ^(requests|httpx|aiohttp)(\.\w+\(\))?\.(get|post|put|patch|delete|head)$|^urllib\.request\.url(open|retrieve)$
         takes: 0 url
         after: &opens-host '^(\w*:?//[^/?\#\x00]*)?$'
-      - {call: '^(requests|httpx|aiohttp|urllib3)(\.\w+\(\))?\.(request|stream)$', takes: 1 url, after: *opens-host}
+        # This is how a service that must fetch any URL keeps away from private addresses.
+        unless: &guards-dialer '(?s)(?i:guard|safe|ssrf|public)\w*(Adapter|Transport|Connector)\('
+      - call: '^(requests|httpx|aiohttp|urllib3)(\.\w+\(\))?\.(request|stream)$'
+        takes: 1 url
+        after: *opens-host
+        unless: *guards-dialer
   - id: request-to-html
     use: html
     from: request

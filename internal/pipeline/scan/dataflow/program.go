@@ -16,17 +16,18 @@ type program struct {
 	// functions and calls are by the last word of the name.
 	functions, calls map[string][]*node
 	returns          map[*node][]*node
-	// imported lists the words in each file's imports.
-	imported map[*file][]string
+	// unread holds the project's other files, which are not parsed.
+	unread []*file
+	// types caches typeOf.
+	types map[string]string
 }
 
-func newProgram(rules *Rules, files []*file) *program {
+func newProgram(rules *Rules, files, unread []*file) *program {
 	p := &program{
 		rules: rules, files: files, functions: map[string][]*node{}, calls: map[string][]*node{},
-		returns: map[*node][]*node{}, imported: map[*file][]string{},
+		returns: map[*node][]*node{}, unread: unread, types: map[string]string{},
 	}
 	for _, f := range files {
-		p.imported[f] = importedWords(f.text)
 		for _, n := range f.nodes {
 			switch n.role {
 			case roleFunction:
@@ -45,17 +46,30 @@ func newProgram(rules *Rules, files []*file) *program {
 }
 
 var (
-	importSpecifier = regexp.MustCompile(`(?m)(?:from\s*|require\(\s*|import\(\s*)['"]([^'"\n]+)['"]|` +
-		`^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w., ]+$|\([^)]*\))`)
-	moduleWord = regexp.MustCompile(`[\w-]+`)
+	// importSpecifier matches from a keyword of importKeywords onwards.
+	importSpecifier = regexp.MustCompile(`(?m)\A(?:(?:from\s*|require\(\s*|import\(\s*)['"]([^'"\n]+)['"]|` +
+		`(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w., ]+$|\([^)]*\)))`)
+	importKeywords = []string{"from", "import", "require"}
+	moduleWord     = regexp.MustCompile(`[\w-]+`)
 )
 
+// maxImportBytes bounds how much of one import is read.
+const maxImportBytes = 2000
+
 // importedWords returns the names of the modules that a text may import.
+// It is run on all of a project's source, so it tries the pattern only where a keyword stands.
 func importedWords(text string) (names []string) {
-	for _, match := range importSpecifier.FindAllStringSubmatch(text, -1) {
-		names = append(names, moduleWord.FindAllString(lastWord(match[2])+" "+match[3], -1)...)
-		if match[1] != "" {
-			names = append(names, moduleName(match[1]))
+	for _, keyword := range importKeywords {
+		for rest := text; strings.Contains(rest, keyword); rest = rest[len(keyword):] {
+			rest = rest[strings.Index(rest, keyword):]
+			match := importSpecifier.FindStringSubmatch(rest[:min(maxImportBytes, len(rest))])
+			if match == nil {
+				continue
+			}
+			names = append(names, moduleWord.FindAllString(lastWord(match[2])+" "+match[3], -1)...)
+			if match[1] != "" {
+				names = append(names, moduleName(match[1]))
+			}
 		}
 	}
 	return names
@@ -73,7 +87,20 @@ func moduleName(file string) string {
 }
 
 func (p *program) imports(from, to *file) bool {
-	return from != to && slices.Contains(p.imported[from], moduleName(to.path))
+	return from != to && slices.Contains(from.importedWords, to.module)
+}
+
+// mayHaveUnreadCaller reports whether a file that is not parsed seems to call a function. Without this, what is found
+// would depend on how many files fit beside the changed ones.
+func (p *program) mayHaveUnreadCaller(function *node) bool {
+	name := function.functionName()
+	return name != "" && slices.ContainsFunc(p.unread, func(f *file) bool {
+		call := name + "("
+		if scan.Listed(name, commonMethods) && !slices.Contains(f.importedWords, name) {
+			call = function.file.module + "." + call
+		}
+		return p.imports(f, function.file) && strings.Contains(f.text, call)
+	})
 }
 
 // commonMethods are so common in libraries that the name alone does not lead to a function of the project's.
@@ -94,7 +121,7 @@ func (p *program) mayCall(call, function *node) bool {
 		return !function.contains(call)
 	}
 	holder := strings.ToLower(strings.Join(spellings(callee.child(0)), " "))
-	return call.file != function.file && strings.Contains(holder, strings.ToLower(moduleName(function.file.path)))
+	return call.file != function.file && strings.Contains(holder, strings.ToLower(function.file.module))
 }
 
 func (p *program) calleesOf(call *node) []*node {
@@ -114,7 +141,7 @@ func (p *program) importedBinding(n *node) (found []binding) {
 		return nil
 	}
 	for _, other := range p.files {
-		if !p.imports(n.file, other) || !strings.Contains(name[1], moduleName(other.path)) {
+		if !p.imports(n.file, other) || !strings.Contains(name[1], other.module) {
 			continue
 		}
 		for _, b := range other.bindings[lastWord(name[1])] {

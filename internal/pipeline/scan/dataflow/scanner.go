@@ -50,17 +50,21 @@ func Scanner(rulesText []byte, isSource func(file string) bool) scan.Scanner {
 				files = append(files, f)
 			}
 		}
-		others := project.Where(kit.Head.Paths(), func(name string) bool {
-			return isSource(name) && !slices.Contains(names, name) && !project.IsForeign(name) && !scan.IsTestFile(name)
-		})
-		files = append(files, related(sources, files, others)...)
+		var others []*file
+		for _, name := range kit.Head.Paths() {
+			if isSource(name) && !slices.Contains(names, name) && !project.IsForeign(name) && !scan.IsTestFile(name) {
+				others = append(others, read(sources, name))
+			}
+		}
+		near, unread := related(files, others)
+		files = append(files, near...)
 		err = load().parse(ctx, kit, astGrep, files)
 		if err != nil && !pinned.AstGrep.IsInstalled(kit.Cache) { // the one on PATH may be of another version
 			return scan.NotInstalled(tool, names, err.Error())
 		} else if err != nil {
 			return scan.Crashed(tool, names, sandbox.Result{}, err)
 		}
-		result.Findings = newProgram(load(), files).findings()
+		result.Findings = newProgram(load(), files, unread).findings()
 		return result
 	}
 }
@@ -71,12 +75,16 @@ func isComponent(name string) bool {
 	return scan.Listed(strings.ToLower(path.Ext(name)), ".vue .svelte")
 }
 
-// read returns a file's code. Of a component it keeps the scripts, each on its own lines.
 func read(sources *scan.Sources, name string) *file {
 	text := strings.Join(sources.Lines(name), "\n")
-	if !isComponent(name) {
-		return &file{path: name, text: text}
+	if isComponent(name) {
+		text = scriptsOf(text)
 	}
+	return &file{path: name, text: text, module: moduleName(name), importedWords: importedWords(text)}
+}
+
+// scriptsOf returns a component's scripts, each on its own lines.
+func scriptsOf(text string) string {
 	var code strings.Builder
 	at := 0
 	for _, span := range scriptElement.FindAllStringSubmatchIndex(text, -1) {
@@ -84,7 +92,7 @@ func read(sources *scan.Sources, name string) *file {
 		code.WriteString(text[span[2]:span[3]])
 		at = span[3]
 	}
-	return &file{path: name, text: code.String()}
+	return code.String()
 }
 
 func isTooDense(text string) bool {
@@ -108,35 +116,29 @@ func Unread(ctx context.Context, change *project.Change, name string) string {
 }
 
 // related returns the files that import a changed one or that it imports, and then their neighbours in turn.
-func related(sources *scan.Sources, changed []*file, others []string) (found []*file) {
-	imported := map[string][]string{}
-	for _, name := range others {
-		imported[name] = importedWords(read(sources, name).text)
-	}
+// It also returns those that are left.
+func related(changed, others []*file) (found, left []*file) {
 	room := maxRelatedBytes
 	ring := changed
 	for range 2 {
 		wanted, modules := map[string]bool{}, map[string]bool{}
 		for _, f := range ring {
-			modules[moduleName(f.path)] = true
-			for _, word := range importedWords(f.text) {
+			modules[f.module] = true
+			for _, word := range f.importedWords {
 				wanted[word] = true
 			}
 		}
-		ring = nil
-		for _, name := range others {
-			words, isLeft := imported[name]
-			isImporter := slices.ContainsFunc(words, func(word string) bool { return modules[word] })
-			if !isLeft || !isImporter && !wanted[moduleName(name)] {
-				continue
-			}
-			if f := read(sources, name); len(f.text) <= room && !isTooDense(f.text) {
+		ring, left = nil, nil
+		for _, f := range others {
+			isImporter := slices.ContainsFunc(f.importedWords, func(word string) bool { return modules[word] })
+			if (isImporter || wanted[f.module]) && len(f.text) <= room && !isTooDense(f.text) {
 				room -= len(f.text)
 				ring = append(ring, f)
-				delete(imported, name)
+			} else {
+				left = append(left, f)
 			}
 		}
-		found = append(found, ring...)
+		found, others = append(found, ring...), left
 	}
-	return found
+	return found, left
 }

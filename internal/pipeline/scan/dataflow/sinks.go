@@ -49,7 +49,9 @@ func (p *program) apply(r rule, n *node) (found []scan.Finding) {
 				}
 				scopes = append(scopes, outside.source.scope())
 				message := fmt.Sprintf("%s (from %s:%d)", r.Message, outside.source.file.path, outside.source.line())
-				found = append(found, r.finding(n, message))
+				finding := r.finding(n, message)
+				finding.Via = outside.via
+				found = append(found, finding)
 			}
 		}
 	}

@@ -75,6 +75,9 @@ func (t *trace) valuesOf(nodes []*node, f frame) (values []value) {
 
 func (t *trace) groupValue(group *node, members []*node, f frame) value {
 	v := unknown
+	if group.first(roleLoop) != nil { // nothing shows which element of a comprehension comes first
+		v.parts = []part{{value: unknown}}
+	}
 	for _, n := range members {
 		key := ""
 		if n.role == rolePair {
@@ -160,11 +163,22 @@ func format(template value, arguments []value) value {
 	return concat(append(pieces, value{text: template.text[at:]})...)
 }
 
+// tainted returns outside text that starts at a node.
+func (t *trace) tainted(from origin, source *node) value {
+	files := []string{source.file.path}
+	for n := range t.active {
+		files = append(files, n.file.path)
+	}
+	slices.Sort(files)
+	via := strings.Join(slices.Compact(files), "\n")
+	return value{text: unknownText, taints: []taint{{origin: from, source: source, via: via}}}
+}
+
 // sourceValue reports whether an expression is itself one of the rules' sources.
 func (t *trace) sourceValue(n *node) (value, bool) {
 	for from, pattern := range t.rules.Sources {
 		if pattern.Finds(spellings(n)...) {
-			return tainted(from, n), true
+			return t.tainted(from, n), true
 		}
 	}
 	return unknown, false
@@ -186,7 +200,7 @@ func (t *trace) variableValue(n *node, f frame) value {
 		return t.boundValue(bindings, f)
 	case n.role == roleIndex && n.child(-1).role != roleString:
 		return t.valueOf(n.child(0), f).element(anyKey)
-	case t.isSanitiser(spellings(n), ""):
+	case t.isSanitiser(spellings(n), ""), n.role == roleMember && t.isCheckedField(n):
 		return unknown
 	}
 	return t.valueOf(n.child(0), f).element(n.key())
@@ -307,15 +321,17 @@ func (t *trace) parameterValue(b binding, f frame) value {
 		return t.argumentValue(f.call, parameter, *f.caller)
 	}
 	callers := t.callersOf(function)
-	if len(callers) == 0 && t.isFromRequest(b) {
-		return tainted(fromRequest, parameter)
+	isUncalled := len(callers) == 0 && !t.mayHaveUnreadCaller(function)
+	// A decorator shows that it is the framework which calls a function.
+	if (isUncalled || len(callers) == 0 && strings.Contains(function.header(), "@")) && t.isFromRequest(b) {
+		return t.tainted(fromRequest, parameter)
 	}
 	if list := function.parent; list.role == roleArguments {
 		return t.callbackValue(list.parent.child(0), f)
 	}
-	if len(callers) == 0 && function.functionName() != "" && !scan.Listed(parameter.text(), "self cls") &&
-		!scan.Listed(function.functionName(), "constructor __init__") && !isNotText(parameter) {
-		return tainted(fromArgument, parameter)
+	if isUncalled && function.functionName() != "" && !scan.Listed(parameter.text(), "self cls") &&
+		!scan.Listed(function.functionName(), "constructor __init__") && !t.isNotText(parameter) {
+		return t.tainted(fromArgument, parameter)
 	}
 	values := []value{unknown}
 	for _, call := range callers {
@@ -359,36 +375,12 @@ func parameterName(parameter *node) string {
 	return parameter.text()
 }
 
-var (
-	notText = regexp.MustCompile(`^[^=]*:\s*(\w+\[)*(int|float|bool|number|boolean|Literal|(\w+\.)?UUID\d?|['"])\W*` +
-		`(\W|$)`)
-	typeName = regexp.MustCompile(`:\s*(\w+)`)
-)
-
-// isNotText reports whether a parameter's type, or its place in a route, allows only numbers or listed words.
-func isNotText(parameter *node) bool {
-	name, header := parameterName(parameter), parameter.scope().header()
-	for _, converter := range []string{"<int:", "<float:", "<uuid:"} {
-		if strings.Contains(header, converter+name+">") {
-			return true
-		}
-	}
-	if kind := typeName.FindStringSubmatch(parameter.text()); kind != nil {
-		_, rest, _ := strings.Cut(parameter.file.text, "class "+kind[1]+"(")
-		bases, _, _ := strings.Cut(rest, ")")
-		if strings.Contains(bases, "Enum") {
-			return true
-		}
-	}
-	return notText.MatchString(parameter.text())
-}
-
 func (t *trace) isFromRequest(b binding) bool {
 	header, text := b.at.scope().header(), b.at.text()
 	if len(b.keys) > 0 {
 		text = "{" + b.keys[0] + "}"
 	}
-	return !isNotText(b.at) && slices.ContainsFunc(t.rules.Handlers, func(h handler) bool {
+	return !t.isNotText(b.at) && slices.ContainsFunc(t.rules.Handlers, func(h handler) bool {
 		return h.Header.Admits(header) && h.Parameter.Admits(text) && !h.Except.Finds(text)
 	})
 }

@@ -49,7 +49,10 @@ var outerRoles = []role{roleBlock, roleParameters, roleParameter, roleType}
 
 type file struct {
 	path, text string
-	root       *node
+	// module is the word by which it is imported, and importedWords are those of the modules that it may import.
+	module        string
+	importedWords []string
+	root          *node
 	// nodes are in the order of the text.
 	nodes []*node
 	// imports maps a local name to what it stands for, such as "os.path".

@@ -33,20 +33,19 @@ type taint struct {
 	source *node
 	// before is the text that precedes it.
 	before string
+	// via lists, one on each line, the files that it passes through.
+	via string
 }
 
 var unknown = value{text: unknownText}
-
-func tainted(from origin, source *node) value {
-	return value{text: unknownText, taints: []taint{{origin: from, source: source}}}
-}
 
 func (v value) isVariable() bool { return v.varies || strings.Contains(v.text, unknownText) }
 
 func (v value) isConstant() bool { return v.text != "" && !v.isVariable() }
 
 func (v *value) addTaint(t taint) {
-	if len(v.taints) < maxTaints && !slices.Contains(v.taints, t) {
+	isSame := func(other taint) bool { return other.source == t.source && other.before == t.before }
+	if len(v.taints) < maxTaints && !slices.ContainsFunc(v.taints, isSame) {
 		v.taints = append(v.taints, t)
 	}
 }

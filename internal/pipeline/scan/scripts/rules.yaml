@@ -51,6 +51,8 @@
   matches:
     - in: command
       text: '^chmod\s(-\w+\s)*(0?777|0?666|(a|o|ugo)\+r?wx?)\s'
+      except: '(?i)/(tmp|\.?cache)/?"?$'
+      unless: '\bruns-on:' # a runner has one user, and ends with the job
 - id: secret-in-image
   message: The image keeps this secret for all who can pull it
   fix: Use RUN --mount=type=secret, or pass the value when the container starts.

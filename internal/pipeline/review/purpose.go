@@ -1,0 +1,68 @@
+package review
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"strings"
+
+	"wintermute/internal/pipeline/project"
+	"wintermute/internal/pipeline/scan"
+)
+
+// This file tells the findings that are only advice because of what the code is for, in any language.
+
+var (
+	weakHash     = regexp.MustCompile(`\b(md5|sha1)\.(New|Sum)\b|\bhashlib\.(md5|sha1)\b`)
+	guardsSecret = regexp.MustCompile(`(?i)passw|pwd|secret|token|sign`)
+	// namesContent matches the uses of a hash that nobody gains by forging.
+	namesContent = regexp.MustCompile(`(?i)cache|etag|avatar|file_?name|colou?r|hexdigest\(\)\[`)
+)
+
+// isHarmlessHash reports whether a finding is a weak hash that only names something, or one more use of a hash that
+// the base's program has, as when a protocol prescribes it. A use for passwords or signatures is a flaw of its own.
+func (s *session) isHarmlessHash(ctx context.Context, f scan.Finding) bool {
+	hash := weakHash.FindString(f.Code)
+	if !scan.Listed(f.Rule, "G401 S324") || hash == "" || guardsSecret.MatchString(f.Code) {
+		return false
+	}
+	if namesContent.MatchString(f.Code + path.Base(f.File)) {
+		return true
+	}
+	hash = strings.TrimSuffix(strings.TrimSuffix(hash, "New"), "Sum")
+	// git fails if it finds none.
+	users, _ := s.change.Repo.Line(ctx, "grep", "-l", "-F", "-e", hash, s.change.Base.Commit, "--")
+	for user := range strings.Lines(users) {
+		_, file, _ := strings.Cut(strings.TrimSpace(user), ":")
+		if path.Ext(file) == path.Ext(f.File) && !scan.IsTestFile(file) && !project.IsForeign(file) {
+			return true
+		}
+	}
+	return false
+}
+
+// tlsSetting matches a branch on a setting that turns the check of certificates off.
+var tlsSetting = regexp.MustCompile(`(?i)^[\s}]*(if|elif|else if)\b.*` +
+	`(insecure|unsafe|verif|self.?signed|unauthorized|(ignore|skip|disable)\w*(tls|ssl|cert))`)
+
+// isUsersChoice reports whether a finding of unverified TLS holds only if the program's user asks for that.
+func isUsersChoice(sources *scan.Sources, f scan.Finding) bool {
+	if !scan.Listed(f.Rule, "G402 S323 S501 unverified-tls") {
+		return false
+	}
+	const reach = 12
+	lines := strings.Split(sources.Code(f.File, max(1, f.Line-reach), f.Line), "\n")
+	depth := indentation(lines[len(lines)-1])
+	for i := len(lines) - 2; i >= 0; i-- {
+		if strings.TrimSpace(lines[i]) == "" || indentation(lines[i]) >= depth {
+			continue
+		}
+		if tlsSetting.MatchString(lines[i]) {
+			return true
+		}
+		depth = indentation(lines[i])
+	}
+	return false
+}
+
+func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
