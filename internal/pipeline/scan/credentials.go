@@ -29,6 +29,7 @@ var (
 	mayBeChosen = regexp.MustCompile(`(?i)^[\w.-]*(passw|secret)[\w-]*['"]?\s*[:=]+[ \t]*['"]?[^\s'"]`)
 	publicName  = regexp.MustCompile(`(?i)^[\w.-]*(publi(c|shable)|site|pub)[_-]?(api)?[_-]?(key|token)`)
 	madeUp      = regexp.MustCompile(`(?i)test|fake|dummy|example|mock|your|0{6}|123456|abcdef`)
+	listOfNames = regexp.MustCompile(`^\w+,\s+[a-zA-Z_]\w*(\W|$)`)
 	blanked     = regexp.MustCompile(`[xX]{10}`)
 	// placeholder matches what people write where a password would stand.
 	placeholder = regexp.MustCompile(`(?i)^((my|your|db|the|some)?[_-]?(pass(word|wd)?|pwd?|secret)([_-]?here)?|` +
@@ -66,7 +67,7 @@ func weighLeak(rule, match, secret, file string) Severity {
 	case Listed(rule, genericRule+" curl-auth-header") && joinedWords.MatchString(secret) &&
 		!mayBeChosen.MatchString(match):
 		return Low
-	case rule == genericRule && publicName.MatchString(match):
+	case rule == genericRule && (publicName.MatchString(match) || listOfNames.MatchString(match)):
 		return Low
 	case rule != urlRule:
 		return High

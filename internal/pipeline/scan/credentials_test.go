@@ -16,6 +16,8 @@ func TestWhichSecretsBlock(t *testing.T) {
 		{genericRule, "key: '", "settings.oauth2.clientName", "a.ts", Low},
 		{genericRule, "key: '", random, "a.ts", High},
 		{genericRule, "key: '", "live_" + random, "a.ts", High},
+		{genericRule, "parse_key,\n    ", "split_m2m_path", "a.py", Low},
+		{genericRule, "api_key', '", random, "a.py", High},
 		{genericRule, "siteKey: '", random, "a.ts", Low},
 		{genericRule, "key: '", random, "docs/api.yaml", Low},
 		{genericRule, "KEY=", random, ".env.example", Low},

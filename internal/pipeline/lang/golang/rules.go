@@ -22,9 +22,12 @@ var (
 	constantScript = regexp.MustCompile(`"-\w*c",\s*("([^"\\]|\\.)*"|` + "`[^`]*`" + `)\s*,`)
 	// isNoCredential matches a value that is a sentence, a path, a variable's name or a URL. gitleaks judges URLs.
 	isNoCredential = regexp.MustCompile(`[=:]\s*"(\S+ \S+ .*|/.*|[A-Z_]+|\w+://.*)",?\s*$`)
-	worldWritable  = regexp.MustCompile(`Chmod\(.*(\b0o?[0-7]{2,3}[2367]\b|ModePerm)`)
-	joinsHTML      = regexp.MustCompile(`<\w.*["` + "`" + `]\s*\+|<\w.*%[sv]`)
-	namesSecret    = regexp.MustCompile(`(?i)token|secret|passw|nonce|salt|session|otp`)
+	// isName matches a value made of words, such as a header's name, and chosenSecret one that may yet be a secret.
+	isName        = regexp.MustCompile(`[=:]\s*"[A-Za-z]+\d?([ _.:/-]+[A-Za-z]+\d?)+",?\s*$`)
+	chosenSecret  = regexp.MustCompile(`(?i)(pass(word|wd)?|pwd|secret|(secret|signing|api)_?key)"?\s*(:?=|:)`)
+	worldWritable = regexp.MustCompile(`Chmod\(.*(\b0o?[0-7]{2,3}[2367]\b|ModePerm)`)
+	joinsHTML     = regexp.MustCompile(`<\w.*["` + "`" + `]\s*\+|<\w.*%[sv]`)
+	namesSecret   = regexp.MustCompile(`(?i)token|secret|passw|nonce|salt|session|otp`)
 )
 
 // weighGosec returns the severity of a finding, and its fix.
@@ -45,7 +48,8 @@ func weighGosec(f scan.Finding, given scan.Severity) (scan.Severity, string) {
 	case f.Rule == "G402": // also a setting that the program's user decides
 		blocks = !strings.Contains(f.Message, "may be")
 	case f.Rule == "G101": // any random-looking text under a name such as "token"
-		blocks = !isNoCredential.MatchString(f.Code)
+		isLabel := isName.MatchString(f.Code) && !chosenSecret.MatchString(f.Code)
+		blocks = !isLabel && !isNoCredential.MatchString(f.Code)
 	case f.Rule == "G404":
 		blocks = namesSecret.MatchString(f.Code)
 	}

@@ -231,7 +231,7 @@ func narrowRedirect(v ssa.Value) ([]ssa.Value, bool) {
 	if scan.Listed(fieldName(v), "net/url.Path net/http.RequestURI net/http.Host net/http.Header") {
 		return nil, true
 	}
-	if call, ok := v.(*ssa.Call); ok && scan.Listed(nameOf(call).name, "RequestURI Referer String") {
+	if call, ok := v.(*ssa.Call); ok && scan.Listed(nameOf(call).name, "RequestURI EscapedPath Referer String") {
 		return nil, true
 	}
 	return narrowURL(v)

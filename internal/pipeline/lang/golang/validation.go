@@ -20,7 +20,8 @@ var (
 	accepts = regexp.MustCompile(`^(path/filepath\.IsLocal|io/fs\.ValidPath|slices\.Contains|strings\.EqualFold|` +
 		`regexp\.MatchString|\(\*regexp\.Regexp\)\.MatchString)$`)
 	// validator matches the names of the project's own functions that are taken to do so, or to return an error.
-	validator = regexp.MustCompile(`(?i)valid|check|safe|allow|verify|permit|trusted|within|inside|local|relative`)
+	validator = regexp.MustCompile(`(?i)valid|check|safe|allow|verify|permit|trusted|within|inside|local|relative|` +
+		`contains|oneof|^in(array|slice|list)`)
 	// sanitiser matches the names of those that are taken to return a safe form of their argument.
 	sanitiser = regexp.MustCompile(`(?i)escape|saniti[sz]e|quote|clean|safe|secure|slug`)
 	// normalises matches the functions whose result can be tested in place of their argument.

@@ -99,12 +99,12 @@ const (
 	ruffHigh       = "S201 S202 S304 S305 S312 S321 S324 S501 S502 S507 S602 S605 S609 S701"
 	ruffMedium     = "S102 S103 S301 S302 S306 S307 S323 S503 S505 S506 S604 S610 S611 S612 S702 S704"
 	ruffUnreported = "S101,S110,S112,S603,S607"
-	// Tests pickle, hash, unpack and render their own data, and talk to their own servers.
-	ruffAdviceInTests = "S103 S202 S301 S306 S323 S324 S501 S505 S506 S701 S704"
+	// Tests run, pickle, hash, unpack and render their own data, and talk to their own servers.
+	ruffAdviceInTests = "S102 S103 S202 S301 S306 S323 S324 S501 S505 S506 S604 S701 S704"
 )
 
 var (
-	escapes = regexp.MustCompile(`\b(quote|shlex\.join|escape)\(`)
+	escapes = regexp.MustCompile(`\b(quote|shlex\.join|escape)\(|\b(escaped|quoted)`)
 	// fillsHTML matches a call whose argument is HTML with a value put into it.
 	fillsHTML = regexp.MustCompile(`Markup\(\s*(f["'].*<|["'].*<.*["']\s*(%|\+|\.format))`)
 )
