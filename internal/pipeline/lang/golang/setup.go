@@ -92,11 +92,12 @@ func findGo(ctx context.Context, k *toolchain.Kit) (goTools, error) {
 	return g, nil
 }
 
-// isIncludable reports whether a file is C or assembly. compilerSetup is only for a checkout in which
-// all such files are those of the kit's commit.
+// isIncludable reports whether a file is C, assembly or a fragment of those. compilerSetup is only for a
+// checkout in which all such files are those of the kit's commit.
 func isIncludable(name string) bool {
 	kind := project.Kind(name, "")
-	return kind == project.C || kind == project.Assembly
+	isFragment := slices.Contains([]string{".inc", ".inl", ".def", ".ipp", ".tcc"}, path.Ext(name))
+	return kind == project.C || kind == project.Assembly || isFragment
 }
 
 func downloadModules(ctx context.Context, tree git.Tree, proxies string) error {

@@ -69,8 +69,10 @@ func addNpm(ctx context.Context, locks git.Tree, dir string, d lang.Dependency) 
 	if err := checkNpmTree(ctx, locks); err != nil {
 		return err
 	}
-	// What this resolves to is checked in turn, before anything is installed.
+	// What this resolves to is checked in turn, before anything is installed. Without allow-remote, npm would
+	// fetch a URL that the package names.
 	_, err := sandbox.Host{Dir: dir}.Output(ctx, "npm", "install", "--prefix", dir, "--package-lock-only",
-		"--save-exact", "--ignore-scripts", "--no-audit", "--no-fund", "--git=false", "--", d.Name+"@"+d.Version)
+		"--save-exact", "--ignore-scripts", "--no-audit", "--no-fund", "--git=false", "--allow-remote=none",
+		"--", d.Name+"@"+d.Version)
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"wintermute/internal/pipeline/lang"
 	"wintermute/internal/pipeline/lang/langtest"
 	"wintermute/internal/pipeline/toolchain"
+	"wintermute/internal/pipeline/toolchain/registrytest"
 	"wintermute/internal/testkit/testenv"
 )
 
@@ -46,6 +47,18 @@ func TestAddNpm(t *testing.T) {
 	if !strings.Contains(string(locks["package.json"].Content), `"1.0.0"`) ||
 		!strings.Contains(string(locks[npmLock].Content), "node_modules/dep") || toolchain.Exists(ran) {
 		t.Errorf("got %s; a script ran: %v", locks, toolchain.Exists(ran))
+	}
+}
+
+func TestAnApprovedPackageSendsNpmToNoOtherHost(t *testing.T) {
+	testenv.Need(t, "npm")
+	elsewhere := registrytest.Start(t)
+	elsewhere.Npm("other", "", `"private": false`)
+	langtest.Registry(t).Npm("dep", "", `"dependencies": {"other": "`+elsewhere.URL+`/other.tgz"}`)
+	tree := langtest.Tree(t, gittest.Files{"package.json": "{}"})
+	_, err := Language{}.AddDependency(t.Context(), lang.Dependency{Name: "dep", Version: "1.0.0"}, tree)
+	if err == nil || elsewhere.Asked() != "" {
+		t.Errorf("got %v, and the other host was asked for %q", err, elsewhere.Asked())
 	}
 }
 
