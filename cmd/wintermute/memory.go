@@ -174,7 +174,7 @@ func importCommand() *cobra.Command {
 }
 
 func undoCommand() *cobra.Command {
-	return action("undo REF", "Take back a memory, note or reminder, by the reference under the reply",
+	return action("undo REF", "Take back a change, such as a memory or a note, by its reference under the reply",
 		cobra.ExactArgs(1),
 		func(_ context.Context, a *assistant.Assistant, args []string) error {
 			return a.Undo(byTerminal, args[0])

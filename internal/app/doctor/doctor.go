@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -91,15 +92,22 @@ func run(ctx context.Context, c connector.Check) Result {
 	return r
 }
 
-// Write prints the report for a terminal.
+// Write prints the report for a terminal. Checks that were skipped for the same reason share a line at the end.
 func (r Report) Write(w io.Writer) error {
 	var out strings.Builder
+	skipped := map[string][]string{}
 	for _, c := range r.Checks {
-		fmt.Fprintf(&out, "%s %-18s %s\n", map[Status]string{OK: "✓", Failed: "✗", Skipped: "-"}[c.Status], c.Check,
-			c.Detail)
+		if c.Status == Skipped {
+			skipped[c.Detail] = append(skipped[c.Detail], c.Check)
+			continue
+		}
+		fmt.Fprintf(&out, "%s %-18s %s\n", map[Status]string{OK: "✓", Failed: "✗"}[c.Status], c.Check, c.Detail)
 		if c.Fix != "" {
 			fmt.Fprintf(&out, "  %18s %s\n", "fix:", c.Fix)
 		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		fmt.Fprintf(&out, "- skipped: %s (%s)\n", strings.Join(skipped[reason], ", "), reason)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
