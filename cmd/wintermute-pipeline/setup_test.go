@@ -37,9 +37,8 @@ func serveScanner(t *testing.T) *atomic.Int32 {
 	t.Setenv("NPM_CONFIG_REGISTRY", registry.URL)
 
 	scanner, all := pinned.AstGrep, pinned.All
-	scanner.Builds = map[string]pinned.Build{
-		runtime.GOOS + "/" + runtime.GOARCH: {Path: "/a.tgz", Digest: fmt.Sprintf("%x", sha256.Sum256(content.Bytes()))},
-	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(content.Bytes()))
+	scanner.Builds = map[string]pinned.Build{runtime.GOOS + "/" + runtime.GOARCH: {Path: "/a.tgz", Digest: digest}}
 	pinned.All = []pinned.Program{scanner}
 	t.Cleanup(func() { pinned.All = all })
 	return &downloads

@@ -59,7 +59,8 @@ func gitleaksFiles(files []string) (result Result) {
 		result.Findings = append(result.Findings, found...)
 		if err != nil {
 			result.Gaps = append(result.Gaps, Gap{
-				Tool: "gitleaks", File: file, Reason: err.Error(), Remedy: "Give the file a name in UTF-8, or remove it.",
+				Tool: "gitleaks", File: file, Reason: err.Error(),
+				Remedy: "Give the file a name in UTF-8, or remove it.",
 			})
 		}
 	}
