@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"go/types"
 	"regexp"
 	"slices"
@@ -89,8 +90,27 @@ func (p *program) sinkOf(call ssa.CallInstruction) (*sink, []ssa.Value) {
 		}
 	case writesText.MatchString(name.full) && p.writesHTML(call):
 		return htmlSink, arguments[1:]
+	case name.pkg == "text/template" && scan.Listed(name.name, "Execute ExecuteTemplate"):
+		if mentions(call.Parent(), "text/html") { // which this package does not escape for
+			return htmlSink, withFields(arguments[len(arguments)-1])
+		}
 	}
 	return nil, nil
+}
+
+// withFields returns a template's data and, if that is a struct which is written out, the values of its fields.
+func withFields(data ssa.Value) []ssa.Value {
+	values := []ssa.Value{data}
+	boxed, ok := data.(*ssa.MakeInterface)
+	if !ok {
+		return values
+	}
+	for _, field := range users[*ssa.FieldAddr](cmp.Or(loadedFrom(boxed.X), boxed.X)) {
+		for _, store := range users[*ssa.Store](field) {
+			values = append(values, store.Val)
+		}
+	}
+	return values
 }
 
 // guardsDialer reports whether a package sets a dialer's Control, which is how a service that must fetch any URL

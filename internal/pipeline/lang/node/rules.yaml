@@ -45,6 +45,7 @@ handlers:
     except: 'Parse(Int|Float|UUID|Enum|Bool)Pipe'
   - header: '\},\s*_?(res|response|reply)\b|\b(GET|POST|PUT|PATCH|DELETE)\b|\.(get|post|put|patch|delete)\b.*\(\s*./'
     parameter: '^\{(query|body|params|headers|url)\}$'
+  - parameter: '^\{searchParams\}$' # a Next.js page
 joins: '^path(/posix|\.posix)?\.(join|resolve)$'
 passes: >-
   ^(String|decodeURI(Component)?|unescape|atob|Buffer\.from|JSON\.(parse|stringify)|(url\.)?URL(SearchParams)?|path\.normalize|
@@ -69,6 +70,8 @@ checks:
   - {for: path, call: '\.startsWith$', when: "true", receiver: '(resolve|normalize|join|realpath\w*)\('}
   - {for: path, call: '\.startsWith$', with: '\.\.', when: "false", receiver: 'relative\('}
   - {for: path, call: '\.includes$', with: '\.\.', when: "false", receiver: .}
+  # An ID for which there is a record is one that the program made.
+  - {for: path, call: '\.(get|find\w*)$', with: '(\bid|Id|_id)\b', when: "true"}
   - {for: url redirect, call: '\.startsWith$', with: '^.https?://[^/]+/', when: "true", receiver: .}
   - {for: url redirect, call: '\.endsWith$', with: '^.\.', when: "true", receiver: 'host'}
   - {for: redirect, call: '\.startsWith$', with: '^.//', when: "false", receiver: .}

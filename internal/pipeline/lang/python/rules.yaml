@@ -71,6 +71,9 @@ checks:
   - {for: path, call: '\.(is_relative_to|relative_to)$', when: true returns, receiver: '(resolve|realpath|abspath)\('}
   - {for: path, call: '\.startswith$|^\.includes$', when: "true", receiver: '(resolve|realpath|abspath|normpath)\('}
   - {for: path, call: '^\.includes$', with: '^.(\.\.|/).$', when: "false", receiver: .}
+  # An ID for which there is a record is one that the program made.
+  - {for: path, call: '\.(get|find\w*)$', with: '(\b|_)id\b', when: "true"}
+  - {for: path, call: '(^|\.)get_(object_)?or_404$', with: '(\b|_)id\b', when: returns}
   - {for: url redirect, call: '\.startswith$', with: '^.https?://[^/]+/', when: "true", receiver: .}
   - {for: url redirect, call: '\.endswith$', with: '^.\.', when: "true", receiver: 'host'}
   - {for: redirect, call: '\.startswith$', with: '^\(?.//', when: "false", receiver: .}

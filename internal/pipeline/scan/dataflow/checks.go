@@ -182,7 +182,7 @@ func (t *trace) forms(n *node, depth int) []string {
 		if t.rules.Normalises.Finds("."+lastWord(spellings(callee)[0])) || t.rules.Joins.Finds(spellings(callee)...) {
 			inputs = append(slices.Clip(n.arguments()), callee.child(0))
 		}
-	case roleGroup, roleBinary, roleString, roleHole:
+	case roleGroup, rolePair, roleBinary, roleString, roleHole:
 		inputs = n.children
 	}
 	all := []string{n.text()}

@@ -120,6 +120,9 @@ func (p *program) mayCall(call, function *node) bool {
 	if !scan.Listed(callee.key(), commonMethods) || scan.Listed(callee.child(0).text(), "this self") {
 		return !function.contains(call)
 	}
+	if class := function.className(); class != "" && lastWord(spellings(callee.child(0))[1]) == class+"()" {
+		return true
+	}
 	holder := strings.ToLower(strings.Join(spellings(callee.child(0)), " "))
 	return call.file != function.file && strings.Contains(holder, strings.ToLower(function.file.module))
 }

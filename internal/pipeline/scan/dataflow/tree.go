@@ -175,6 +175,21 @@ func (n *node) functionName() string {
 	return ""
 }
 
+var classStart = regexp.MustCompile(`\bclass\s+(\w+)`)
+
+// className returns the name of the class around a node, or "".
+func (n *node) className() string {
+	for outer := n.parent; outer != nil; outer = outer.parent {
+		if outer.role != roleClass {
+			continue
+		}
+		if match := classStart.FindStringSubmatch(outer.text()); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}
+
 func lastWord(dotted string) string { return dotted[strings.LastIndex(dotted, ".")+1:] }
 
 // link nests the nodes by the text that they cover, and indexes them.

@@ -60,6 +60,7 @@
     - in: instruction
       text: '^(ENV|ARG)\s(.*\s)?\w*(PASSWORD|PASSWD|SECRET|SECRET_KEY|TOKEN|API_KEY|ACCESS_KEY)[=\s]"?[^\s$"''/]{6,}'
       except: '(?i)dummy|placeholder|change.?me|example|build|\s\w+(PASSWORD|SECRET|TOKEN|KEY)\s\w+='
+    - {in: instruction, text: '^(COPY|ADD)\s(.*[\s/])?id_(rsa|dsa|ecdsa|ed25519)\s'}
 - id: unverified-add
   message: The image takes a download over plain HTTP, without a digest
   fix: Use https, and ADD --checksum=sha256:DIGEST.
