@@ -1,7 +1,9 @@
 package connector
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"wintermute/internal/app/config"
 )
@@ -46,4 +48,26 @@ type Wizard interface {
 	AskURL(ctx context.Context, title, usual string) (string, error)
 	// AskSecret saves the answer in a file of this name beside the settings, and returns its path.
 	AskSecret(ctx context.Context, title, fileName string) (string, error)
+}
+
+// AskUntilItWorks asks for settings and tries them, until they work or the owner gives up. what names the part.
+func AskUntilItWorks[Settings any](
+	ctx context.Context, w Wizard, what string,
+	ask func(context.Context, Wizard) (Settings, error), try func(*Settings) error,
+) (Settings, error) {
+	for {
+		settings, err := ask(ctx, w)
+		if err != nil {
+			return settings, err
+		}
+		failure := try(&settings)
+		if failure == nil {
+			return settings, nil
+		}
+		w.Say("That did not work: %v", failure)
+		again, err := w.Confirm(ctx, "Try again?")
+		if err != nil || !again {
+			return settings, cmp.Or(err, fmt.Errorf("no %s was set up", what))
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -90,6 +91,11 @@ func Parse(home Home, text string, sections ...Section) (*Config, error) {
 	return c, nil
 }
 
+// topKeys stand outside any section. Added at the end of a file, they land in its last one.
+var topKeys = []string{"timezone", "notices_to", "instructions_file"}
+
+const belongsAtTheTop = "belongs at the top of the file, before the first section"
+
 // Decode reads TOML into v. An unknown key is an error, and each error names its line.
 func Decode(name, text string, v any) error {
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
@@ -99,6 +105,8 @@ func Decode(name, text string, v any) error {
 		hint := "docs/configuration.md lists the keys"
 		if last := key[len(key)-1]; last == "key" || last == "api_key" || last == "token" {
 			hint = "a secret goes into a file of its own, named by key_file or token_file"
+		} else if slices.Contains(topKeys, last) {
+			hint = last + " " + belongsAtTheTop
 		}
 		return Errorf("%s, line %d: unknown key %s; %s", name, line, strings.Join(key, "."), hint)
 	}
@@ -146,6 +154,9 @@ func (c *Config) check(k *Checker) {
 	for name, dir := range c.Workspaces {
 		if name == "" || strings.ContainsAny(name, `/\`) || name[0] == '.' {
 			k.Fail("workspaces", "the name %q must be one word, such as notes", name)
+		}
+		if slices.Contains(topKeys, name) {
+			k.Fail("workspaces."+name, belongsAtTheTop)
 		}
 		k.Require("workspaces."+name, dir)
 		k.Path("workspaces."+name, &dir)

@@ -55,7 +55,7 @@ func (o *Options) RunStep(ctx context.Context, step *connector.SetUpStep) error 
 	}
 	for _, part := range config.SectionsOf[connector.Part](c) {
 		if now := part.SetUp(); now != nil && now.Name == step.Name && now.Configured {
-			return cli.Usagef("%s has a [%s] section; edit or remove it", o.Home.File(), step.Name)
+			return cli.Usagef("%s has the section [%s] already; edit or remove it", o.Home.File(), step.Name)
 		}
 	}
 	section, err := step.Run(ctx, wizard{o, c})

@@ -1,9 +1,7 @@
 package mail
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"os"
 	"strings"
 
@@ -79,21 +77,7 @@ func (s *Settings) signInAndTry(ctx context.Context, w connector.Wizard) error {
 
 // guide asks until signing in works, or the owner gives up.
 func guide(ctx context.Context, w connector.Wizard) (Settings, error) {
-	for {
-		s, err := ask(ctx, w)
-		if err != nil {
-			return s, err
-		}
-		failure := s.signInAndTry(ctx, w)
-		if failure == nil {
-			return s, nil
-		}
-		w.Say("That did not work: %v", failure)
-		again, err := w.Confirm(ctx, "Try again?")
-		if err != nil || !again {
-			return s, cmp.Or(err, errors.New("no mailbox was set up"))
-		}
-	}
+	return connector.AskUntilItWorks(ctx, w, "mailbox", ask, func(s *Settings) error { return s.signInAndTry(ctx, w) })
 }
 
 func ask(ctx context.Context, w connector.Wizard) (Settings, error) {

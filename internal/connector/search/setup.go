@@ -1,9 +1,7 @@
 package search
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
 	"wintermute/internal/app/config"
 	"wintermute/internal/connector"
@@ -48,21 +46,10 @@ func fromFlags(ctx context.Context, s Settings) (Settings, error) {
 
 // guide asks until a test search works, or the owner gives up.
 func guide(ctx context.Context, w connector.Wizard) (Settings, error) {
-	for {
-		s, err := ask(ctx, w)
-		if err != nil {
-			return s, err
-		}
-		_, failure := s.try(ctx)
-		if failure == nil {
-			return s, nil
-		}
-		w.Say("The test search failed: %v", failure)
-		again, err := w.Confirm(ctx, "Try again?")
-		if err != nil || !again {
-			return s, cmp.Or(err, errors.New("no search provider was set up"))
-		}
-	}
+	return connector.AskUntilItWorks(ctx, w, "search provider", ask, func(s *Settings) error {
+		_, err := s.try(ctx)
+		return err
+	})
 }
 
 func ask(ctx context.Context, w connector.Wizard) (Settings, error) {
