@@ -113,7 +113,9 @@ func TestPythonProjectsAreAsIfInstalled(t *testing.T) {
 			base: with(modern, runsCommand), change: files{"demo.py": "def main():\n    return 1\n"},
 			vetoes: "tests-failed",
 		},
-		"its metadata":         {base: modern, change: pythonTest("assert importlib.metadata.version('demo') == '1.2'")},
+		"its metadata": {
+			base: modern, change: pythonTest("assert importlib.metadata.version('demo') == '1.2'"),
+		},
 		"its version's module": {base: modern, change: pythonTest("assert __import__('built').version == '1.2'")},
 		"a package that it lists": {
 			base: modern, change: pythonTest("assert __import__('extra')"), missing: "extra is not installed",
@@ -141,7 +143,8 @@ func TestARuffOtherThanThePinnedOne(t *testing.T) {
 	testenv.ToReview(t, "a.py")
 	base := with(pythonTest("assert self"), files{"ruff.toml": "[lint]\nselect = ['F', 'T20']\n"})
 	pinned := with(base, files{
-		".pre-commit-config.yaml": "exclude: ^old/\nrepos:\n- repo: https://example.test/ruff-pre-commit\n  rev: v0.1.2\n",
+		".pre-commit-config.yaml": "exclude: ^old/\nrepos:\n" +
+			"- repo: https://example.test/ruff-pre-commit\n  rev: v0.1.2\n",
 	})
 	prints := files{"a.py": "print(1)\n"}
 	expectBlame(t, map[string]blameCase{

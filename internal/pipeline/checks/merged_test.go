@@ -66,7 +66,8 @@ func TestReworkedTests(t *testing.T) {
 	const (
 		one    = "def test_one():\n    assert f(0) == 1\n\n"
 		two    = "def test_two():\n    assert f(1) == 0\n\n"
-		copies = "def test_set():\n    assert size(Set(), 1) == 1\n\ndef test_list():\n    assert size(List(), 1) == 1\n"
+		copies = "def test_set():\n    assert size(Set(), 1) == 1\n\n" +
+			"def test_list():\n    assert size(List(), 1) == 1\n"
 		mixin  = "class SizeMixin:\n    def test_size(self):\n        assert size(self.new(), 1) == 1\n"
 		golang = "package p\nfunc TestA(t *testing.T) {\n\tif f() { t.Error() }\n}\n"
 		script = "it('works', () => {\n  expect(f()).toBe(1)\n})\n"
@@ -76,9 +77,15 @@ func TestReworkedTests(t *testing.T) {
 		return strings.Replace(golang, "\tif", "\tif "+condition+" { t.Skip() }\n\tif", 1)
 	}
 	for name, test := range map[string]struct{ file, old, now, want string }{
-		"split":                        {"test_a.py", "def test_all():\n    assert f(0) == 1\n    assert f(1) == 0\n", one + two, ""},
-		"deleted beside an edit":       {"test_a.py", one + two, "def test_one():\n    assert f(0) == 1 > 0\n", "test-deleted"},
-		"deleted beside a renaming":    {"test_a.py", two + one, "def test_1():\n    assert (f(0) == 1)\n", "test-deleted"},
+		"split": {
+			"test_a.py", "def test_all():\n    assert f(0) == 1\n    assert f(1) == 0\n", one + two, "",
+		},
+		"deleted beside an edit": {
+			"test_a.py", one + two, "def test_one():\n    assert f(0) == 1 > 0\n", "test-deleted",
+		},
+		"deleted beside a renaming": {
+			"test_a.py", two + one, "def test_1():\n    assert (f(0) == 1)\n", "test-deleted",
+		},
 		"copies become one in a mixin": {"test_a.py", copies, mixin, ""},
 		"a copy with its own case is lost in a mixin": {
 			"test_a.py", strings.Replace(copies, "List(), 1) == 1", "List(), 2) == 2", 1), mixin, "test-deleted",

@@ -109,7 +109,8 @@ func vitestMounts(dir, target string) (mounts []sandbox.Mount) {
 	for _, name := range []string{"vendor", "chunks"} {
 		if folder := path.Join(dist, name); isFolder(filepath.Join(root, folder)) {
 			// Left without its own mount, it is made in the scratch folder, and so is writable too.
-			mounts = slices.DeleteFunc(mounts, func(m sandbox.Mount) bool { return m.Target == path.Join(target, folder) })
+			isOwnMount := func(m sandbox.Mount) bool { return m.Target == path.Join(target, folder) }
+			mounts = slices.DeleteFunc(mounts, isOwnMount)
 			refill(folder)
 		}
 	}

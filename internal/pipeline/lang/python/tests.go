@@ -129,7 +129,7 @@ func alteredPytest(ctx context.Context, c *project.Change, f git.Change, wasProj
 	return nil, err
 }
 
-// settingsTakenOut returns pytest's settings from the files at the top that lose them all, as when they move to another.
+// settingsTakenOut returns pytest's settings from the files at the top that lose them all, as in a move.
 func settingsTakenOut(ctx context.Context, c *project.Change) (settings string, err error) {
 	for _, name := range c.Replaced() {
 		if !slices.Contains(pytestFiles, name) || name == "conftest.py" {

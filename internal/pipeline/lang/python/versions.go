@@ -32,8 +32,8 @@ func versionDoubt(ctx context.Context, r *lang.Runner, tool string, program tool
 		if len(pins) == 0 {
 			return lang.Doubt{}
 		}
-		// The checkout has no say in this, and without an answer the fault stands.
-		out, _ := r.Shell(ctx, lang.Command{Script: "cd / && " + tool + " --version", Setups: []toolchain.Setup{program}})
+		ask := lang.Command{Script: tool + " --version", Setups: []toolchain.Setup{program}}
+		out, _ := r.Shell(ctx, ask) // without an answer the fault stands
 		era := styleEras[tool].FindString(out.Text())
 		isOfEra := func(pin string) bool { return styleEras[tool].FindString(pin) == era }
 		if out.Exit != 0 || era == "" || slices.ContainsFunc(pins, isOfEra) {
