@@ -179,6 +179,14 @@ func TestNodeChecks(t *testing.T) {
 		},
 		"the commit's linter": {base: base, change: untidy, installed: eslint("9.2.0"), vetoes: "lint"},
 		"a newer linter":      {base: base, change: untidy, installed: eslint("10.0.0"), missing: "npm install"},
+		"a base whose linter lacks a plugin": {
+			base: with(base, files{"plugin.txt": ""}), change: with(untidy, files{"plugin.txt": gittest.Deleted}),
+			installed: with(eslint("9.2.0"), files{
+				"node_modules/.bin/eslint": "#!/bin/sh\n[ -e plugin.txt ] && echo \"Cannot find module 'old'\"\n" +
+					"grep -Hn untidy *.js\nexit 1\n",
+			}),
+			missing: "the base needs old",
+		},
 		"a newer linter excuses no test": {
 			base: base, change: broken, installed: eslint("10.0.0"), vetoes: "tests-failed",
 		},

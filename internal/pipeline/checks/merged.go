@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -102,6 +103,17 @@ func (r reworked) takeIn(old lang.Test) bool {
 		return len(calls) > 0 && names.within(r.names) && calls.gained(r.oldNames, r.names)
 	}
 	return values.within(r.values) && values.gained(r.oldValues, r.values)
+}
+
+// extends reports whether a test is an old one with more cases: it has more checks, each of the old one's calls, and
+// most of its values.
+func extends(now, old lang.Test) bool {
+	oldValues, oldNames := substance(old.Code)
+	values, names := substance(now.Code)
+	maps.DeleteFunc(oldNames, func(name string, _ int) bool { return !strings.HasSuffix(name, "(") })
+	all := len(oldValues)
+	maps.DeleteFunc(oldValues, func(value string, _ int) bool { return values[value] == 0 })
+	return now.Checks > old.Checks && oldNames.within(names) && 2*len(oldValues) > all
 }
 
 // within reports whether other has each of the tokens.

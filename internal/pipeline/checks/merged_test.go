@@ -93,6 +93,14 @@ func TestReworkedTests(t *testing.T) {
 		"copies become one that is not shared": {
 			"test_a.py", copies, strings.Replace(mixin, "Mixin", "Test", 1), "test-deleted",
 		},
+		"renamed, with a case changed and many added": {
+			"test_a.py", "def test_old():\n    assert f(7) == 8\n    assert f(9) == 3\n",
+			"def test_new():\n    assert f(7) == 8\n" + strings.Repeat("    assert f(9) == 4\n", 6), "",
+		},
+		"replaced by a longer test of other cases": {
+			"test_a.py", "def test_old():\n    assert f(7) == 8\n    assert f(9) == 3\n",
+			"def test_new():\n    assert f(5) == 6\n" + strings.Repeat("    assert f(9) == 4\n", 6), "test-deleted",
+		},
 		"made a helper that nothing calls": {
 			"test_a.py", one + two, one + strings.Replace(two, "test_", "old_", 1) + "def test_g():\n    assert g\n",
 			"test-deleted",

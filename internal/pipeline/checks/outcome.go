@@ -135,6 +135,14 @@ func doubtAbout(f lang.Fault, base []lang.Fault) lang.Doubt {
 			Remedy: "Run it yourself and pass --waive, or leave such tests out with argus.test",
 		}
 	}
+	for _, other := range base {
+		if other.Step == f.Step && other.Lacks != "" && !other.IsTest {
+			return lang.Doubt{
+				Reason: "the base needs " + other.Lacks + ", so there is nothing to compare the change's faults with",
+				Remedy: "Mend them, or check the base out. " + other.SetUp,
+			}
+		}
+	}
 	return f.Doubt
 }
 

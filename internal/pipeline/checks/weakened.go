@@ -106,7 +106,7 @@ func (p *pairing) pairAlike(oldPlaces, newPlaces map[lang.Test]place) {
 		body, at := tokensOf(now.Body), newPlaces[now]
 		for i, old := range p.unpaired {
 			share := bodies[i].likeness(body)
-			if share >= likenessAnywhere || share >= likenessInPlace && oldPlaces[old] == at {
+			if share >= likenessAnywhere || oldPlaces[old] == at && (share >= likenessInPlace || extends(now, old)) {
 				matches = append(matches, match{i, j, share})
 			}
 		}

@@ -68,7 +68,8 @@ var absence = regexp.MustCompile(`(?m)^(?:/bin/)?(?:ba)?sh: (?:(?:line )?\d+: )?
 	`Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)|No module named '?(\w+)|` +
 	`Couldn't find the (node_modules) state file|No package metadata was found for ([\w.-]+)|` +
 	"failed to select a version for the requirement `([\\w-]+)|" +
-	"(?:no matching package named|failed to download|failed to load source for dependency) `([\\w-]+)")
+	"(?:no matching package named|searched package name:|failed to download|" +
+	"failed to load source for dependency) `([\\w-]+)")
 
 // lacks returns the program or package that output says is absent, unless the project has a file of that name.
 func (r *Runner) lacks(output string) string {
