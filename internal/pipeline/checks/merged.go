@@ -25,10 +25,10 @@ func substance(code string) (values, names tokens) {
 	values, names = tokens{}, tokens{}
 	for _, word := range codeWord.FindAllString(commentary.ReplaceAllString(code, ""), -1) {
 		switch first := word[:1]; {
-		case strings.Contains("/#", first):
-		case strings.Contains("\"'`", first):
+		case strings.ContainsAny(first, "/#"):
+		case strings.ContainsAny(first, "\"'`"):
 			values[word[1:len(word)-1]]++
-		case strings.Contains("0123456789", first):
+		case strings.ContainsAny(first, "0123456789"):
 			values[word]++
 		default:
 			names[word]++

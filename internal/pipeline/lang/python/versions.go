@@ -20,7 +20,9 @@ var styleEras = map[string]*regexp.Regexp{
 }
 
 // timelessFault matches what every version of ruff reports: stableRules, and syntax errors.
-var timelessFault = regexp.MustCompile(`: (?:F\d{3}|E[479]\d\d|invalid-syntax|SyntaxError)\b`)
+// In preview mode it prints a rule's name in place of its code.
+var timelessFault = regexp.MustCompile(`: (?:F\d{3}|E[479]\d\d|invalid-syntax|SyntaxError|` +
+	`unused-import|unused-variable|undefined-name)\b`)
 
 // hookVersion matches a pre-commit hook's repository and its version, which a comment gives if it is frozen.
 var hookVersion = regexp.MustCompile(`repo: \S+/(ruff|black)\S*\s+rev: (?:.*frozen: )?['"]?v?(\d+\.[\d.]+)`)
