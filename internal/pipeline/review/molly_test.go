@@ -70,6 +70,9 @@ func TestAHandlerAndItsSinkInTwoScripts(t *testing.T) {
 		"the sink loses its sanitiser": {with(handler, safeSink), sink, veto},
 		"the sink has a sanitiser":     {safeSink, handler, nil},
 		"the base has the flaw itself": {with(handler, sink), files{"web.ts": "\n" + handler["web.ts"]}, nil},
+		"the old sink is in a new statement": {with(handler, sink), files{
+			"lib/disk.ts": strings.Replace(sink["lib/disk.ts"], "{ fs.", "{ return fs.", 1),
+		}, nil},
 		"the change has settings of its own": {sink, with(handler, files{
 			"sgconfig.yml": "languageGlobs: {html: ['*.ts']}\n", ".ignore": "*\n",
 		}), veto},

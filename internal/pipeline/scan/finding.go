@@ -43,6 +43,8 @@ type Finding struct {
 	Allowed string `json:"allowed,omitempty"`
 	// Secret is a digest of the secret that was found, which stands for the code in comparisons.
 	Secret string `json:"secret_digest,omitempty"`
+	// Expression, if set, is the part of Code that is at fault.
+	Expression string `json:"-"`
 	// Via lists, one on each line, the files that a scanner must read to find it again.
 	Via string `json:"-"`
 }
@@ -79,15 +81,17 @@ func (f Finding) identity() string {
 // incidental matches what a formatter or a new version alters in code. Its group keeps a URL's host.
 var incidental = regexp.MustCompile(`(//[^/\s'"]+)|[\d'"(),;]`)
 
-// outline is an identity that the finding also keeps when its code is formatted anew or names another version.
+// outline is an identity that the finding also keeps when its code is formatted anew, names another version,
+// or is put into another statement.
 func (f Finding) outline() string {
-	f.Code = incidental.ReplaceAllString(f.Code, "$1")
+	f.Code = incidental.ReplaceAllString(cmp.Or(f.Expression, f.Code), "$1")
 	return f.identity() + string(f.Severity) + f.File
 }
 
 // opening is the outline of the first line. The rest may be a callback, which can change while the flaw stays.
 func (f Finding) opening() string {
 	f.Code, _, _ = strings.Cut(f.Code, "\n")
+	f.Expression = ""
 	return f.outline()
 }
 

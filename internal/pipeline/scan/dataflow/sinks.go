@@ -61,6 +61,7 @@ func (p *program) apply(r rule, n *node) (found []scan.Finding) {
 func (r rule) finding(n *node, message string) scan.Finding {
 	f := scan.Finding{
 		Tool: "flow", Rule: r.ID, Severity: scan.High, File: n.file.path, Line: n.line(), Message: message, Fix: r.Fix,
+		Expression: n.text(),
 	}
 	f.Code = strings.Join(strings.Split(n.file.text, "\n")[f.Line-1:f.Line+strings.Count(n.text(), "\n")], "\n")
 	if r.Advice || scan.IsTestFile(f.File) {
