@@ -105,7 +105,7 @@ func parsePackage(fset *token.FileSet, pkg *packages.Package) {
 	pkg.Fset, pkg.CompiledGoFiles = fset, pkg.GoFiles
 	for _, name := range pkg.GoFiles {
 		var syntax *ast.File
-		src, err := os.ReadFile(name) //nolint:gosec // the checkout is read-only
+		src, err := os.ReadFile(name)
 		if err == nil {
 			syntax, err = parseAsWritten(fset, name, src)
 		}

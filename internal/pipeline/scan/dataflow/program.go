@@ -60,9 +60,11 @@ const maxImportBytes = 2000
 // It is run on all of a project's source, so it tries the pattern only where a keyword stands.
 func importedWords(text string) (names []string) {
 	for _, keyword := range importKeywords {
-		for rest := text; strings.Contains(rest, keyword); rest = rest[len(keyword):] {
-			rest = rest[strings.Index(rest, keyword):]
-			match := importSpecifier.FindStringSubmatch(rest[:min(maxImportBytes, len(rest))])
+		end := 0
+		for piece := range strings.SplitAfterSeq(text, keyword) {
+			end += len(piece)
+			start := max(0, end-len(keyword))
+			match := importSpecifier.FindStringSubmatch(text[start:min(start+maxImportBytes, len(text))])
 			if match == nil {
 				continue
 			}
