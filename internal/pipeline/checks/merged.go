@@ -10,8 +10,10 @@ import (
 )
 
 var (
-	// commentary matches docstrings, and the text with which a Go test reports a failure or names a subtest.
-	commentary = regexp.MustCompile(`(?ms:^\s*""".*?""")|\bt\.(?:Error|Fatal|Log|Run)f?\("(?:\\.|[^"\\\n])*"`)
+	// commentary matches docstrings, the text with which a Go test reports a failure or names a subtest, and the
+	// start of a library of assertions.
+	commentary = regexp.MustCompile(`(?ms:^\s*""".*?""")|\.New\(t\)|` +
+		`(?:\bt\.(?:Error|Fatal|Log|Run)f?|\.Commentf)\("(?:\\.|[^"\\\n])*"`)
 	// codeWord matches a string, a comment, or a name or number with the bracket that may follow it.
 	codeWord = regexp.MustCompile(`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|` + "`[^`]*`" +
 		`|//.*|#\s.*|(?s:/\*.*?\*/)|\d[\w.]*|\w+\(?`)

@@ -18,7 +18,8 @@ func TestMergedTestsPassOnlyWithEachOfTheirCases(t *testing.T) {
 	for file, test := range map[string]struct{ separate, merged, row, comment, skipAt, skip string }{
 		"a_test.go": {
 			separate: "package p\nfunc TestOne(t *testing.T) {\n\tif size(\"a\") != 1 { t.Error(\"not one\") }\n}\n" +
-				"func TestTwo(t *testing.T) {\n\tif size(\"ab\") != 2 { t.Error(\"not two\") }\n}\n",
+				"func TestTwo(t *testing.T) {\n\tif size(\"ab\") != 2 { t.Error(\"not two\") }\n" +
+				"\tqt.New(t).Assert(size(\"ab\"), qt.Equals, 2, qt.Commentf(\"not two\"))\n}\n",
 			merged: "package p\nvar sizes = map[string]int{\n\"a\": 1,\n\"ab\": 2,\n}\n" +
 				"func TestSize(t *testing.T) {\n\tfor text, want := range sizes {\n" +
 				"\t\tif got := size(text); got != want { t.Errorf(\"%s: %d\", text, got) }\n\t}\n}\n",
