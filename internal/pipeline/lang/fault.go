@@ -66,6 +66,7 @@ func Signs(output string) []string {
 // A name that starts with a dot or a slash is the project's own file.
 var absence = regexp.MustCompile(`(?m)^(?:/bin/)?(?:ba)?sh: (?:(?:line )?\d+: )?(\w[\w.-]*): (?:command )?not found|` +
 	`Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)|No module named '?(\w+)|` +
+	`Missing package: ((?:@[\w.-]+/)?[\w.-]+)@|` + // Yarn's Plug'n'Play
 	`Couldn't find the (node_modules) state file|No package metadata was found for ([\w.-]+)|` +
 	"failed to select a version for the requirement `([\\w-]+)|" +
 	"(?:no matching package named|searched package name:|failed to download|" +
