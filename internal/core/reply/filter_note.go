@@ -95,7 +95,7 @@ func withoutPlugInCode(note string) string {
 		startsLine := strings.Contains(gap, "\n")
 		followsBackticks := strings.HasSuffix(before, "`") && (startsLine || !strings.Contains(gap, ">"))
 		mayStartSpan := followsBackticks && !(spansAreSure && b.opensNoQuery(len(before), m[1]))
-		if mayStartSpan || startsLine && endsWithFence(before) {
+		if mayStartSpan || startsLine && endsWithFence(before) || mayStartIndentedCode(note[:m[0]]) {
 			changes = append(changes, insert(m[0], `\`))
 		}
 	}
@@ -105,6 +105,22 @@ func withoutPlugInCode(note string) string {
 func endsWithFence(text string) bool {
 	line := text[lineStart(text, len(text)):]
 	return strings.Contains(line, "```") || strings.Contains(line, "~~~")
+}
+
+// paragraphLine matches a line that an indented one surely continues.
+var paragraphLine = pattern(`^[ \t]*[\pL\\=(][^|]*$`)
+
+// mayStartIndentedCode reports whether what follows a text may be the start of an indented code block.
+func mayStartIndentedCode(text string) bool {
+	isMarker := func(r rune) bool { return r != '\n' && (isTrimmed(r) || strings.ContainsRune(">*+-.)0123456789", r)) }
+	above := strings.TrimRightFunc(text, isMarker)
+	margin := text[len(above):]
+	isIndented := strings.Contains(margin, "\t") || strings.Contains(margin, "    ")
+	if !isIndented || above != "" && !strings.HasSuffix(above, "\n") {
+		return false
+	}
+	above = strings.TrimSuffix(above, "\n")
+	return strings.TrimSpace(margin) != "" || !paragraphLine().MatchString(above[lineStart(above, len(above)):])
 }
 
 // opensNoQuery reports whether the backticks that end at a position close a code span, or open one that has

@@ -120,6 +120,8 @@ func TestNotes(t *testing.T) {
 		"a ~~~ `= run()` b\n=x":                     "a ~~~ `\\= run()` b\n\\=x",
 		"x \\``$=``;run()`":                         "x \\``\\$=``;run()`",
 		"`>= 3`\n\n> `a\n> = b`\n\n> `\n> = b`":     "`>= 3`\n\n> `a\n> = b`\n\n> `\n> \\= b`",
+		"x\n\n    = run()\n\n-     $= run()":        "x\n\n    \\= run()\n\n-     \\$= run()",
+		"$$\nx = a\n    = b\n    = c\n$$":           "$$\nx = a\n    = b\n    = c\n$$",
 		"<% run() %>":                               "< % run() %>",
 	} {
 		if got := Filter("", source, ToNote, known); got != want {
