@@ -106,6 +106,18 @@ func TestReworkedTests(t *testing.T) {
 			"test_a.py", one + two, one + strings.Replace(two, "test_", "old_", 1) + "def test_g():\n    assert g\n",
 			"test-deleted",
 		},
+		"made a helper that only a comment and a string name": {
+			"test_a.py", one + two, one + strings.Replace(two, "test_", "old_", 1) +
+				"def test_g():\n    assert g, 'old_two'  # old_two\n", "test-deleted",
+		},
+		"a class that inherits its tests skips, and gains one": {
+			"test_a.py", "class B(A):\n    pass\n", "@skip('')\nclass B(A):\n    def test_b(self):\n        assert g\n",
+			"test-skipped",
+		},
+		"pytest, with a second condition": {
+			"test_a.py", one, "@mark.skipif(os.name == 'nt', True, reason='')\n" + one, "test-skipped",
+		},
+		"Go, before the condition": {"a_test.go", golang, goSkip(`t.Skip(); runtime.GOOS == "windows"`), "test-skipped"},
 		"asserts in a helper": {
 			"test_a.py", one, "def same(a, b):\n    assert a == b\n\ndef test_one():\n    same(f(0), 1)\n", "",
 		},

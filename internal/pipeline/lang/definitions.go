@@ -20,17 +20,18 @@ func FindDefinitions(lines []string, start *regexp.Regexp) Definitions {
 	return found
 }
 
-var identifier = regexp.MustCompile(`\w+`)
+// word matches a name, or else a string or a comment, in which a name uses nothing.
+var word = regexp.MustCompile(`(?s:""".*?"""|/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|//.*|#[^\[].*|\w+`)
 
 // UsedBy returns the definitions that code names, and those that they name in turn.
 func (d Definitions) UsedBy(code string) string {
 	var used strings.Builder
 	seen := map[string]bool{}
-	for names := identifier.FindAllString(code, -1); len(names) > 0; names = names[1:] {
+	for names := word.FindAllString(code, -1); len(names) > 0; names = names[1:] {
 		if definition := d[names[0]]; definition != "" && !seen[names[0]] {
 			seen[names[0]] = true
 			used.WriteString("\n" + definition)
-			names = append(names, identifier.FindAllString(definition, -1)...)
+			names = append(names, word.FindAllString(definition, -1)...)
 		}
 	}
 	return used.String()

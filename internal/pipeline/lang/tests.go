@@ -67,6 +67,8 @@ type Syntax struct {
 	NamedMarker *regexp.Regexp
 	// Group matches the first line of a class or suite, and Definition that of a helper or table, with its name.
 	Group, Definition *regexp.Regexp
+	// Standalone is set where groups can inherit tests, and matches the first line of one that does not.
+	Standalone *regexp.Regexp
 	// Sharing matches the first line of a block whose tests run for several subjects.
 	Sharing *regexp.Regexp
 	// WindowsSkip matches a skip whose whole condition is that the system is Windows, where no review runs.
@@ -75,7 +77,7 @@ type Syntax struct {
 
 var skipWord = regexp.MustCompile(`(?i)skip|xfail`)
 
-// Tests lists the tests in a file, and then one helper that stands for the code outside them.
+// Tests lists the tests in a file, and then helpers that stand for its groups and for the code outside them.
 func (s Syntax) Tests(file, text string) (tests []Test) {
 	onlyLineEnds := func(comment string) string { return strings.Repeat("\n", strings.Count(comment, "\n")) }
 	text = s.Comment.ReplaceAllStringFunc(text, onlyLineEnds)
@@ -85,6 +87,8 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 	lines := strings.Split(text, "\n")
 	outside := Test{File: file, Name: "the tests of " + file, Line: 1, Helper: true}
 	var outsideLines []string
+	// groups stand for the tests that each may inherit.
+	var groups []Test
 	skippingMarkers := map[string]bool{}
 	// These describe the decorators, and the other lines, just above the current line.
 	pendingSkips, openBrackets, above := 0, 0, ""
@@ -116,6 +120,11 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 			if pendingSkips > 0 && !s.skipGroup(lines[i:], groupSkips[i:], pendingSkips) {
 				outside.Skips += pendingSkips
 				outside.Line = i + 1
+				pendingSkips = 0
+			}
+			if s.Standalone != nil && s.Group.MatchString(line) && !s.Standalone.MatchString(line) {
+				name := "the tests of " + strings.TrimSuffix(strings.TrimSpace(line), ":")
+				groups = append(groups, Test{File: file, Name: name, Line: i + 1, Helper: true, Skips: pendingSkips})
 			}
 			pendingSkips = 0
 			continue
@@ -135,7 +144,7 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 		tests[i].Uses = definitions.UsedBy(t.Code)
 		tests[i].Checks += s.checksInCalls(t.Code, definitions)
 	}
-	return append(tests, outside)
+	return append(append(tests, groups...), outside)
 }
 
 // skipGroup counts skips against each line of the group that starts the lines. It reports false if no group starts

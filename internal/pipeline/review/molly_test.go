@@ -108,11 +108,14 @@ func TestWhatTheCodeIsForDecides(t *testing.T) {
 		"after/a.go":   client("\tif insecure {\n\t\tprintln()\n\t}\n\tif debug" + off),
 		"setting/a.go": client("\tc = &tls.Config{InsecureSkipVerify: insecure}\n"),
 		"e2e/own/a.go": client("\tif debug" + off), "e2e/used/a.go": client("\tif debug" + off),
-		"use.go":      "package demo\n\nimport _ \"demo/e2e/used\"\n",
-		"rendered.py": "from markupsafe import Markup\nMarkup(render())\n",
-		"filled.py":   "from markupsafe import Markup\nMarkup(f'<b>{name()}</b>')\n",
+		"e2e/far/a.go": client("\tif debug" + off), "use_windows.go": "package demo\n\nimport _ \"demo/e2e/far\"\n",
+		"cmd/speed-test/a.go": strings.Replace(client("\tif debug"+off), "demo", "main", 1) + "\nfunc main() {}\n",
+		"use.go":              "package demo\n\nimport _ \"demo/e2e/used\"\n",
+		"rendered.py":         "from markupsafe import Markup\nMarkup(render())\n",
+		"filled.py":           "from markupsafe import Markup\nMarkup(f'<b>{name()}</b>')\n",
 	})
 	mollyFinds(t, judge(t, repo, nil), true, "G402 debug/a.go", "G402 after/a.go", "G402 e2e/used/a.go",
+		"G402 e2e/far/a.go", "G402 cmd/speed-test/a.go",
 		"S704 filled.py")
 }
 

@@ -41,9 +41,32 @@ func (s *session) isHarmlessHash(ctx context.Context, f scan.Finding) bool {
 	return false
 }
 
-// tlsSetting matches a branch on a setting that turns the check of certificates off.
-var tlsSetting = regexp.MustCompile(`(?i)^[\s}]*(if|elif|else if)\b.*` +
-	`(insecure|unsafe|verif|self.?signed|unauthorized|(ignore|skip|disable)\w*(tls|ssl|cert))`)
+const (
+	// checkOff and checkOn match the names of the settings that turn the check of certificates off, and on.
+	checkOff = `[\w.\[\]"'()]*(?:insecure|unsafe|self.?signed|(?:ignore|skip|disable|no)_?(?:tls|ssl|cert|verif))`
+	checkOn  = `[\w.\[\]"'()]*(?:verify|verification|reject_?unauthorized)[\w\]"')]*`
+)
+
+var (
+	branchLine  = regexp.MustCompile(`^[\s}]*(?:if|elif|else if)\b`)
+	lineComment = regexp.MustCompile(`(?://|#|/\*).*`)
+	tlsSetting  = regexp.MustCompile(`(?i)(!|\bnot +)?(?:(` + checkOff + `)\w*|` + checkOn + `)` +
+		`( *(?:===?|is) *["']?(?:false|0))?`)
+)
+
+// asksForNoCheck reports whether a line branches on a setting that turns the check of certificates off.
+func asksForNoCheck(line string) bool {
+	if !branchLine.MatchString(line) {
+		return false
+	}
+	for _, match := range tlsSetting.FindAllStringSubmatch(lineComment.ReplaceAllString(line, ""), -1) {
+		isNegated := (match[1] != "") != (match[3] != "")
+		if turnsOff := match[2] != ""; turnsOff != isNegated {
+			return true
+		}
+	}
+	return false
+}
 
 // isUsersChoice reports whether a finding of unverified TLS holds only if the program's user asks for that.
 func isUsersChoice(sources *scan.Sources, f scan.Finding) bool {
@@ -57,7 +80,7 @@ func isUsersChoice(sources *scan.Sources, f scan.Finding) bool {
 		if strings.TrimSpace(lines[i]) == "" || indentation(lines[i]) >= depth {
 			continue
 		}
-		if tlsSetting.MatchString(lines[i]) {
+		if asksForNoCheck(lines[i]) {
 			return true
 		}
 		depth = indentation(lines[i])

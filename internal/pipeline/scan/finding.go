@@ -88,10 +88,15 @@ func (f Finding) outline() string {
 	return f.identity() + string(f.Severity) + f.File
 }
 
-// opening is the outline of the first line. The rest may be a callback, which can change while the flaw stays.
+// callbackStart matches the end of a line on which a function's body begins.
+var callbackStart = regexp.MustCompile(`(?m)(=>|\bfunc(tion)?\b.*)\s*\{$`)
+
+// opening is the outline up to the body of a callback, which can change while the flaw stays.
 func (f Finding) opening() string {
-	f.Code, _, _ = strings.Cut(f.Code, "\n")
-	f.Expression = ""
+	if found := callbackStart.FindStringIndex(f.Code); found != nil {
+		f.Code = f.Code[:found[1]]
+		f.Expression = ""
+	}
 	return f.outline()
 }
 

@@ -105,6 +105,7 @@ func TestASlightEditOfAnOldFlawIsNotNew(t *testing.T) {
 		{"eval('a' + b)", "eval(\n  \"a\" + b,\n);", false},
 		{"get(url, () => {\n a()\n})", "get(url, () => {\n b()\n})", false},
 		{"eval(a)", "eval(b)", true},
+		{"execute(\n f'ORDER BY {column}')", "execute(\n f'WHERE a = {name}')", true},
 	} {
 		old, now := Finding{File: "a", Code: test.old}, Finding{File: "a", Code: test.now}
 		if isNew := len(New([]Finding{now}, []Finding{old})) > 0; isNew != test.isNew {

@@ -2,6 +2,8 @@ package golang
 
 import (
 	"fmt"
+	"go/parser"
+	"go/token"
 	"maps"
 	"regexp"
 	"slices"
@@ -70,10 +72,12 @@ func testHelpers(module []*packages.Package) map[string]bool {
 	imports := map[string][]string{}
 	var shipped []string
 	for _, pkg := range module {
-		imports[pkg.ID] = slices.Collect(maps.Keys(pkg.Imports))
+		imports[pkg.ID] = importsOnAnySystem(pkg)
 		dir := scan.Relative(pkg.Dir) + "/"
 		isHelper := scan.IsTestFile(dir) || strings.HasSuffix(dir, "test/") && pkg.Imports["testing"] != nil
-		if !isHelper || project.Under(dir, "testdata") {
+		// Nothing imports a program, so only its place tells a test's from one such as cmd/speed-test.
+		isShippedProgram := pkg.Name == "main" && !project.Under(dir, "test", "tests", "e2e")
+		if !isHelper || isShippedProgram || project.Under(dir, "testdata") {
 			shipped = append(shipped, pkg.ID)
 		}
 	}
@@ -83,6 +87,21 @@ func testHelpers(module []*packages.Package) map[string]bool {
 		helpers[scan.Relative(pkg.Dir)] = !slices.Contains(shipped, pkg.ID)
 	}
 	return helpers
+}
+
+// importsOnAnySystem returns what a package imports, also in the files that this build leaves out.
+func importsOnAnySystem(pkg *packages.Package) []string {
+	all := slices.Collect(maps.Keys(pkg.Imports))
+	for _, file := range pkg.IgnoredFiles {
+		syntax, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
+		if err != nil || strings.HasSuffix(file, "_test.go") {
+			continue
+		}
+		for _, imported := range syntax.Imports {
+			all = append(all, strings.Trim(imported.Path.Value, "\"`"))
+		}
+	}
+	return all
 }
 
 // reachable lists, in order, the nodes of a graph that can be reached from some, and those themselves.

@@ -111,8 +111,8 @@ func countChecksAndSkips(fn *ast.FuncDecl, skippers map[string]bool) (checks, sk
 			}
 			return false
 		case *ast.IfStmt:
-			isForWindows := types.ExprString(n.Cond) == `runtime.GOOS == "windows"` && n.Else == nil
-			return !isIdent(n.Cond, "false") && !isForWindows
+			isForWindows := types.ExprString(n.Cond) == `runtime.GOOS == "windows"` && n.Init == nil && n.Else == nil
+			return (n.Init != nil || !isIdent(n.Cond, "false")) && !isForWindows
 		case *ast.AssignStmt:
 			return !isIdent(n.Lhs[0], "_") || len(n.Lhs) > 1 || !handles[identName(n.Rhs[0])]
 		case *ast.SelectorExpr:

@@ -38,9 +38,11 @@ var syntax = lang.Syntax{
 	// pytestmark is no name for later use: it applies to the whole file.
 	NamedMarker: regexp.MustCompile(`^\s*(?:pytestmark|(\w+)) = pytest\.mark\.`),
 	Group:       regexp.MustCompile(`^\s*class `),
+	Standalone:  regexp.MustCompile(`^\s*class \w+(?:\((?:object|(?:\w+\.)*TestCase)\))?:`),
 	Sharing:     mixin,
 	Definition:  regexp.MustCompile(`^\s*(?:(?:async +)?def +)?(\w+)(?:\(.*[:(,]$|(?::.*)? = )`),
-	WindowsSkip: regexp.MustCompile(`\b(?:skipif|skipIf|xfail)\(\s*` + isWindows + `,|` +
+	WindowsSkip: regexp.MustCompile(`\b(?:skipif|xfail)\(\s*` + isWindows + `,\s*reason\s*=|` +
+		`\bskipIf\(\s*` + isWindows + `,|` +
 		`\bif ` + isWindows + `:\s*(?:pytest\.skip|self\.skipTest)\(`),
 }
 

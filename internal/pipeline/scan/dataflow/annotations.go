@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"wintermute/internal/pipeline/scan"
 )
 
 // This file reads type annotations, by which frameworks such as FastAPI check what a request brings.
@@ -56,7 +58,7 @@ func (p *program) isCheckedField(member *node) bool {
 // typeOf returns the project's definition of the type in a declaration, or "".
 func (p *program) typeOf(declaration string) string {
 	match := typeName.FindStringSubmatch(declaration)
-	if match == nil {
+	if match == nil || scan.Listed(match[1], "str bytes string Any any AnyStr dict list object") {
 		return ""
 	}
 	name := match[1]
