@@ -1,11 +1,14 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"wintermute/internal/core/sandbox"
 	"wintermute/internal/pipeline/git"
@@ -34,12 +37,12 @@ var offline = []string{
 }
 
 // addManager adds the tree's package manager, which its scripts may call. It never runs on the host.
-func addManager(ctx context.Context, k *toolchain.Kit, s *toolchain.Setup) {
+func addManager(ctx context.Context, k *toolchain.Kit, s *toolchain.Setup) error {
 	name := manager(k.Head)
 	s.Install = name + " install"
 	s.Env = append(s.Env, offline...)
 	if name == "npm" {
-		return // it comes with Node
+		return nil // it comes with Node
 	}
 	if program, err := toolchain.Program(name); err == nil { // if not, a script that calls it says so
 		s.Mounts = append(s.Mounts, program.Mounts...)
@@ -51,32 +54,69 @@ func addManager(ctx context.Context, k *toolchain.Kit, s *toolchain.Setup) {
 		s.Env = append(s.Env, "COREPACK_HOME=/wintermute/corepack")
 	}
 	if name == "yarn" {
-		addPlugAndPlay(ctx, k, s)
+		return addPlugAndPlay(ctx, k, s)
 	}
+	return nil
 }
 
-const pnpTable = ".pnp.cjs"
+// Yarn's table of packages is in the first file, or on request in the second.
+const (
+	pnpTable = ".pnp.cjs"
+	pnpData  = ".pnp.data.json"
+)
 
 func usesPlugAndPlay(k *toolchain.Kit) bool {
 	return k.Head.Has("yarn.lock") && toolchain.Exists(filepath.Join(k.Head.Repo.Dir, pnpTable))
 }
 
 // addPlugAndPlay adds what Yarn installs in place of node_modules: a table of packages, and their archives.
-func addPlugAndPlay(ctx context.Context, k *toolchain.Kit, s *toolchain.Setup) {
+func addPlugAndPlay(ctx context.Context, k *toolchain.Kit, s *toolchain.Setup) error {
 	if !usesPlugAndPlay(k) {
-		return
+		return nil
 	}
 	// The table leads to the shared archives by a relative path.
 	home, _ := os.UserHomeDir()
 	shared := filepath.Join(cmp.Or(os.Getenv("YARN_GLOBAL_FOLDER"), home+"/.yarn/berry"), "cache")
+	var outside, inside string
 	if relative, err := filepath.Rel(k.Head.Repo.Dir, shared); err == nil && toolchain.Exists(shared) {
 		target := path.Join(toolchain.Source, relative)
 		s.Mounts = append(s.Mounts, sandbox.Mount{Source: shared, Target: target})
 		s.Env = append(s.Env, "YARN_GLOBAL_FOLDER="+path.Dir(target))
+		outside = relative
+		inside, _ = filepath.Rel(toolchain.Source, target) // both are absolute
 	}
-	for _, name := range []string{pnpTable, ".pnp.loader.mjs", ".pnp.data.json", ".yarn/cache", ".yarn/unplugged"} {
-		if own := k.Untracked(ctx, name); own != "" {
-			s.Mounts = append(s.Mounts, sandbox.Mount{Source: own, Target: path.Join(toolchain.Source, name)})
+	for _, name := range []string{pnpTable, pnpData, ".pnp.loader.mjs", ".yarn/cache", ".yarn/unplugged"} {
+		own := k.Untracked(ctx, name)
+		if own == "" {
+			continue
 		}
+		if outside != inside && (name == pnpTable || name == pnpData) {
+			var err error
+			own, err = relocatedTable(k, own, outside, inside)
+			if err != nil {
+				return err
+			}
+		}
+		s.Mounts = append(s.Mounts, sandbox.Mount{Source: own, Target: path.Join(toolchain.Source, name)})
 	}
+	return nil
+}
+
+// relocatedTable returns a copy of a table with another path to the shared archives. Yarn knows a file's package
+// only by the shortest such path, which differs where the working tree lies deeper than the jail's copy.
+func relocatedTable(k *toolchain.Kit, table, old, now string) (string, error) {
+	text, err := os.ReadFile(table)
+	if err != nil {
+		return "", err
+	}
+	text = bytes.ReplaceAll(text, []byte(`"`+old+"/"), []byte(`"`+now+"/"))
+	text = bytes.ReplaceAll(text, []byte(virtualPath(old)), []byte(virtualPath(now)))
+	return k.Cached(toolchain.Digest("yarn-table", string(text)), func(file string) error {
+		return os.WriteFile(file, text, 0o644) //nolint:gosec // a jail's user reads it; the parent is private
+	})
+}
+
+// virtualPath spells a folder as it stands in the location of a package with peers: by the steps up from .yarn.
+func virtualPath(relative string) string {
+	return fmt.Sprintf("/%d/%s/", strings.Count(relative, "../")+1, strings.ReplaceAll(relative, "../", ""))
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -143,5 +144,31 @@ func TestRunnersCanWriteAndTheUsersModulesStayAsTheyAre(t *testing.T) {
 		[ -e outside ] && echo a link leads out`)
 	if got != "read all" || !slices.Equal(list(), before) {
 		t.Errorf("got %q, and %q for %q", got, list(), before)
+	}
+}
+
+func TestYarnsTableLeadsToItsArchivesByTheShortestPath(t *testing.T) {
+	testenv.Need(t, "node")
+	head := langtest.Tree(t, gittest.Files{"package.json": "{}", "yarn.lock": ""})
+	home := t.TempDir()
+	global, deep := home+"/yarn", home+"/a/b/c/d"
+	if err := errors.Join(os.MkdirAll(filepath.Dir(deep), 0o700), os.Rename(head.Repo.Dir, deep)); err != nil {
+		t.Fatal(err)
+	}
+	head.Repo.Dir = deep
+	t.Setenv("YARN_GLOBAL_FOLDER", global)
+	const table = `exports.location = "../../../../yarn/cache/a.zip"; exports.virtual = "/5/yarn/cache/a.zip"`
+	err := errors.Join(
+		os.CopyFS(global, fstest.MapFS{"cache/a.zip": {Data: []byte("archive")}}),
+		os.CopyFS(head.Repo.Dir, fstest.MapFS{pnpTable: {Data: []byte(table)}}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	k := langtest.Kit(t, head, head)
+	got := langtest.Shell(t, k, langtest.Must(Language{}.Setup(k)), `node --print '
+		const {location, virtual} = require("./.pnp.cjs");
+		[fs.readFileSync(location), path.relative(".", location) === location, virtual].join()' 2>&1`)
+	if strings.TrimSpace(got) != "archive,true,/3/yarn/cache/a.zip" {
+		t.Errorf("got %q", got)
 	}
 }

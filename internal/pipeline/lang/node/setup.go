@@ -36,7 +36,9 @@ func findNode(ctx context.Context, k *toolchain.Kit) (toolchain.Setup, error) {
 	s.Path = append([]string{toolchain.Source + "/node_modules/.bin"}, s.Path...)
 	// Without this, tools that find node_modules read-only do not look for a cache inside it.
 	s.Env = append(s.Env, "CACHE_DIR="+toolchain.Source+"/node_modules/.cache")
-	addManager(ctx, k, &s)
+	if err := addManager(ctx, k, &s); err != nil {
+		return s, err
+	}
 
 	modules, own := k.Untracked(ctx, "node_modules"), true
 	if k.Locks.Has(npmLock) {
