@@ -69,7 +69,8 @@ const (
 	relationships = schemas + "officeDocument/2006/relationships"
 )
 
-// officeFile returns a ZIP file of a main part and the parts that it refers to, all of one kind and with the ids r0, r1….
+// officeFile returns a ZIP file of a main part and the parts that it refers to.
+// Those are all of one kind, and have the ids r0, r1 and so on.
 func officeFile(folder, main, kind string, parts ...string) string {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)

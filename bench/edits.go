@@ -33,7 +33,8 @@ func edits(b *bench) {
 	read := func(name string) string { return string(must(os.ReadFile(s.home + "/" + name))) }
 
 	const callsPerRound = 16
-	for _, folder := range []struct{ files, size int }{{1, 4000}, {1, 100_000}, {1, 1_000_000}, {16, 4000}, {160, 4000}} {
+	folders := []struct{ files, size int }{{1, 4000}, {1, 100_000}, {1, 1_000_000}, {16, 4000}, {160, 4000}}
+	for _, folder := range folders {
 		title := fmt.Sprintf("turn that edits %d files of %d KB", folder.files, folder.size/1000)
 		b.report(title, "ms", b.few(func(int) float64 {
 			rounds := make([]scripted.Reply, (folder.files-1)/callsPerRound+1)

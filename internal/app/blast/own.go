@@ -71,7 +71,7 @@ func ownExposure(h *connector.Host) connector.Exposure {
 	c := h.Config
 	e := connector.Exposure{
 		Change: []connector.Row{
-			connector.Does(policy.Edit, "", "your workspaces, unless listed here; its settings, instructions and skills"),
+			connector.Does(policy.Edit, "", "your workspaces unless listed here; its settings, instructions, skills"),
 		},
 	}
 	if _, err := os.Stat(c.ServeTokenFile()); err == nil {

@@ -48,7 +48,7 @@ func Commands() []Command {
 		{Name: "model", Help: "lists the models, or switches this conversation to one", run: (*room).model},
 		{Name: stopCommand, Help: "ends the turn; messages that wait stay unanswered", run: (*room).stop},
 		{Name: assistant.Research, Help: "QUESTION has the reader look it up on the web, without asking you"},
-		{Name: "undo", Help: "takes back the latest change, such as a memory, a reminder or an edit", bare: true, run: (*room).undo},
+		{Name: "undo", Help: "takes back the latest memory, note or other change", bare: true, run: (*room).undo},
 		{Name: "keep", Help: "loads the latest memory into every conversation", bare: true, run: (*room).keep},
 		{Name: "usage", Help: "shows today's tokens against the budget", bare: true, run: (*room).usage},
 		{Name: "help", Help: "shows this list", alias: "start", run: (*room).help},

@@ -42,9 +42,10 @@ func open(t *testing.T, settings string) (*assistanttest.World, *server) {
 			_, _ = fmt.Fprintf(out, `{"token": "%s"}`, strings.ReplaceAll(token, "/", `\/`))
 		case "document":
 			archive := zip.NewWriter(out)
+			text := r.FormValue("before") + token[1:]
 			for name, content := range map[string]string{
 				"mimetype":    "application/vnd.oasis.opendocument.text",
-				"content.xml": "<document><body><text><p>" + r.FormValue("before") + token[1:] + "</p></text></body></document>",
+				"content.xml": "<document><body><text><p>" + text + "</p></text></body></document>",
 			} {
 				entry, _ := archive.Create(name)
 				_, _ = io.WriteString(entry, content)

@@ -113,11 +113,12 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, in *http.Request) {
 		return
 	}
 	failures := r.failures.Add(1)
-	if refusal.Is(err, refusal.LimitReached) {
+	switch {
+	case refusal.Is(err, refusal.LimitReached):
 		r.stop(err)
-	} else if failures >= maxFailures {
+	case failures >= maxFailures:
 		r.stop(fmt.Errorf("%d requests of the coder have failed in a row, the last with: %w", maxFailures, err))
-	} else if r.refusals.Load() >= maxRefusals {
+	case r.refusals.Load() >= maxRefusals:
 		r.stop(fmt.Errorf("%d requests of the coder were refused, the last with: %w", maxRefusals, err))
 	}
 	if errors.Is(err, errBroken) {

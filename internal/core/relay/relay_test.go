@@ -237,7 +237,8 @@ func TestWhatACallCosts(t *testing.T) {
 			"\n\ndata: [DONE]\n\n", 900},
 		"cut off after the count": {200, start, 105 + 4000},
 		"cut off before it":       {200, "data: {}\n\n", reservation},
-		"too long":                {200, `data: {"type":"response.failed","response":{"error":{"code":"too_long"}}}` + "\n\n", 0},
+		"too long": {200, `data: {"type":"response.failed","response":{"error":{"code":"too_long"}}}` +
+			"\n\n", 0},
 		"failed": {200, `data: {"type":"response.failed","response":{"error":{"code":"other"}}}` + "\n\n",
 			reservation},
 		"no count":     {200, "data: [DONE]\n\n", reservation},
@@ -258,7 +259,7 @@ func (r *rig) open() io.ReadCloser {
 	request, _ := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.url+"/v1"+string(r.api),
 		strings.NewReader("{}"))
 	request.Header.Set("X-Api-Key", r.pass.Token())
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the caller does
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -94,7 +94,7 @@ func withoutPlugInCode(note string) string {
 		gap := note[len(before):m[0]]
 		startsLine := strings.Contains(gap, "\n")
 		followsBackticks := strings.HasSuffix(before, "`") && (startsLine || !strings.Contains(gap, ">"))
-		mayStartSpan := followsBackticks && !(spansAreSure && b.opensNoQuery(len(before), m[1]))
+		mayStartSpan := followsBackticks && (!spansAreSure || !b.opensNoQuery(len(before), m[1]))
 		if mayStartSpan || startsLine && endsWithFence(before) || mayStartIndentedCode(note[:m[0]]) {
 			changes = append(changes, insert(m[0], `\`))
 		}

@@ -25,7 +25,8 @@ var hostile = rapid.Custom(func(t *rapid.T) string {
 		"https://known.org/ https://known.org/a_(b) https://evil.com/s evil.com evil . com https : // www. @ "+
 			"[ ] ]( ) ( ![ ![](x) [r] [r]: (https://known.org/) [a](https://known.org/) < > <img <b> * ** _ ~~ ~~~ "+
 			"` `` ``` \\ | |-| - # = ! 1. 2) "+
-			"$ $$ ]: src=//evil.com https:/ [/s](https://known.org/) & &#96; &#10; &#27; &lt; &#46; &nbsp; ; \" a 字 😀 \x1b \u200b \u202e"),
+			"$ $$ ]: src=//evil.com https:/ [/s](https://known.org/) "+
+			"& &#96; &#10; &#27; &lt; &#46; &nbsp; ; \" a 字 😀 \x1b \u200b \u202e"),
 		" ", " ", "\n", "\n", "\n\n", "    ", "\t", "\r", "\n- ", "\n> ", "\n2. ", "\n```\n", "|a|b|\n|-|-|\n|")
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), rapid.IntRange(0, 25).Draw(t, "least"), 40).Draw(t,
 		"pieces"), "")

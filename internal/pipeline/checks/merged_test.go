@@ -117,7 +117,9 @@ func TestReworkedTests(t *testing.T) {
 		"pytest, with a second condition": {
 			"test_a.py", one, "@mark.skipif(os.name == 'nt', True, reason='')\n" + one, "test-skipped",
 		},
-		"Go, before the condition": {"a_test.go", golang, goSkip(`t.Skip(); runtime.GOOS == "windows"`), "test-skipped"},
+		"Go, before the condition": {
+			"a_test.go", golang, goSkip(`t.Skip(); runtime.GOOS == "windows"`), "test-skipped",
+		},
 		"asserts in a helper": {
 			"test_a.py", one, "def same(a, b):\n    assert a == b\n\ndef test_one():\n    same(f(0), 1)\n", "",
 		},

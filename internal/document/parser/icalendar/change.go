@@ -156,7 +156,8 @@ func (e *editor) edit(event *ical.Component) error {
 	}
 	// Programs show these in place of the plain properties.
 	if e.Notes != "" && event.Props.Get("X-ALT-DESC") != nil {
-		e.replaced = append(e.replaced, document.ReplacedText{Text: "the formatted copy of the notes, which can hold more"})
+		const what = "the formatted copy of the notes, which can hold more"
+		e.replaced = append(e.replaced, document.ReplacedText{Text: what})
 		event.Props.Del("X-ALT-DESC")
 	}
 	if e.Location != "" {
