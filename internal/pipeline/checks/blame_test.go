@@ -201,8 +201,9 @@ func TestRustfmtBindsOnlyThoseWhoKeepToIt(t *testing.T) {
 	untidy := with(tidy, files{"tests/old.rs": "#[test]\nfn  old() {}\n"})
 	change := files{"src/lib.rs": test + "pub  fn b() {}\n"}
 	expectBlame(t, map[string]blameCase{
-		"it does not":      {base: untidy, change: change},
-		"its base is tidy": {base: tidy, change: change, vetoes: "format"},
-		"it has settings":  {base: with(untidy, files{"rustfmt.toml": ""}), change: change, vetoes: "format"},
+		"it does not":         {base: untidy, change: change},
+		"it only adds a file": {base: untidy, change: files{"tests/new.rs": test}},
+		"its base is tidy":    {base: tidy, change: change, vetoes: "format"},
+		"it has settings":     {base: with(untidy, files{"rustfmt.toml": ""}), change: change, vetoes: "format"},
 	})
 }

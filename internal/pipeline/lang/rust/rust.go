@@ -74,9 +74,12 @@ func (workspace) Describe() lang.Description {
 
 func (workspace) WithSettingsOf(base lang.Project) lang.Project { return base }
 
+// touchesSource counts a deleted file too. In the base, that stands for one which the change adds.
+func touchesSource(r *lang.Runner) bool { return slices.ContainsFunc(r.Touched, facts.HasExtension) }
+
 // Format runs rustfmt on the whole workspace, since only Cargo knows each file's edition.
 func (w workspace) Format(ctx context.Context, r *lang.Runner) {
-	if len(r.Written(facts)) > 0 {
+	if touchesSource(r) {
 		c := command(r, "cargo fmt", "--all --check", "rustfmt")
 		c.Reformats = "cargo fmt --"
 		c.IsUnasked = !w.usesRustfmt
@@ -86,7 +89,7 @@ func (w workspace) Format(ctx context.Context, r *lang.Runner) {
 
 // Lint fails on what clippy or the project denies. A warning passes.
 func (w workspace) Lint(ctx context.Context, r *lang.Runner) {
-	if len(r.Written(facts)) > 0 {
+	if touchesSource(r) {
 		const options = "--quiet --workspace --tests --keep-going --message-format short"
 		c := command(r, "cargo clippy", options, "clippy")
 		c.IsUnasked = !w.usesClippy
