@@ -122,7 +122,7 @@ func (s *Service) Open(ctx context.Context, r Request) (*http.Response, error) {
 	}
 	response, err := s.RoundTrip(request)
 	if err != nil && wentOut.Load() {
-		return nil, fmt.Errorf("%w from %s: %w", ErrUnanswered, s.Host(), err)
+		return nil, fmt.Errorf("cannot reach %s: %w: %w", s.Host(), ErrUnanswered, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", s.Host(), err)

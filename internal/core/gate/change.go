@@ -27,7 +27,7 @@ func (c *call) noteChange() {
 	}
 	if isUnanswered {
 		c.refused = refusal.New(refusal.Interrupted,
-			"The request went out, but %v. It may have been done: check that before you repeat it.", c.refused).
+			"The request went out and failed (%v). It may have been done: check that before you repeat it.", c.refused).
 			ForOwner("it may have been done: %v", c.refused)
 	}
 }
