@@ -34,11 +34,10 @@ type ownDistribution struct {
 }
 
 var (
-	// plainName matches the names that are safe in a script and as a file's name.
+	// plainName matches the names and paths that are safe in a script and as a file's name.
 	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
-	// versionPath takes no name under which the module could stand in for a test runner.
-	versionPath = regexp.MustCompile(`^(?:\w[\w.-]*/)*\w*(?:version|about)\w*\.py$`)
-	reference   = regexp.MustCompile(`^([\w.]+)(?: *: *([\w.]+))?`)
+	plainPath = regexp.MustCompile(`^(?:\w[\w.-]*/)*\w+\.py$`)
+	reference = regexp.MustCompile(`^([\w.]+)(?: *: *([\w.]+))?`)
 
 	// These read setup.cfg and setup.py, as far as they are written out plainly.
 	setupName    = regexp.MustCompile(`(?m)(?:^\s*|setup\()name *= *["']?([\w.-]+)["']?,?\s*(?:$|,|\))`)
@@ -55,7 +54,7 @@ func readOwnDistribution(ctx context.Context, tree git.Tree) (ownDistribution, e
 		version:     first("project.version", "tool.poetry.version"),
 		entryPoints: map[string]map[string]string{},
 		versionFiles: project.Where(textsAt(parsed.root, "tool.hatch.build.hooks.vcs.version-file",
-			"tool.setuptools_scm.write_to", "tool.setuptools_scm.version_file"), versionPath.MatchString),
+			"tool.setuptools_scm.write_to", "tool.setuptools_scm.version_file"), isVersionFile),
 	}
 	setup := texts["setup.cfg"] + "\n\n" + texts["setup.py"]
 	if match := setupName.FindStringSubmatch(setup); match != nil && d.name == "" {
@@ -76,6 +75,11 @@ func readOwnDistribution(ctx context.Context, tree git.Tree) (ownDistribution, e
 		}
 	}
 	return d, err
+}
+
+// isVersionFile takes no path at which the generated module would stand in for a test runner.
+func isVersionFile(file string) bool {
+	return plainPath.MatchString(file) && !slices.Contains(runnerModules, topModule(file))
 }
 
 func (d ownDistribution) addEntryPoints(group string, points any) {

@@ -85,7 +85,7 @@ var (
 func (Language) AlteredTestSettings(ctx context.Context, c *project.Change) (found []scan.Finding, err error) {
 	wasProject, nowProject := isProject(c.Before), isProject(c.After)
 	for _, f := range c.Files {
-		module, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSuffix(f.Path, ".py"), "src/"), "/")
+		module := topModule(f.Path)
 		switch {
 		case f.From == "" && wasProject && slices.Contains(runnerModules, module):
 			found = append(found, lang.TestCommandChanged(f.Path, 0, "it takes the place of Python's "+module))
@@ -98,6 +98,12 @@ func (Language) AlteredTestSettings(ctx context.Context, c *project.Change) (fou
 		}
 	}
 	return found, nil
+}
+
+// topModule returns the name under which a file, or the package that holds it, is imported.
+func topModule(file string) string {
+	module, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSuffix(file, ".py"), "src/"), "/")
+	return module
 }
 
 func alteredPytest(ctx context.Context, c *project.Change, f git.Change, wasProject bool) ([]scan.Finding, error) {
