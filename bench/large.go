@@ -159,9 +159,11 @@ func memories(b *bench) {
 			found := 0
 			b.report("  search on the web page", "ms", b.repeat(func(run int) float64 {
 				wanted := sentence(run * 307 % n)
+				path := "/ui/memories?q=" + strings.Join(strings.Fields(wanted)[:5], "+")
 				return millis(func() {
-					found += strings.Count(string(d.call("/ui/memories?q="+strings.Join(strings.Fields(wanted)[:5],
-						"+"), d.session, nil, nil)), wanted)
+					if strings.Contains(string(d.call(path, d.session, nil, nil)), wanted) {
+						found++
+					}
 				})
 			}))
 			d.stop()
