@@ -70,8 +70,19 @@ func sourceMounts(k *toolchain.Kit, home string) (mounts []sandbox.Mount, err er
 // withoutSecret returns the address of an index, or "" if it may hold a credential.
 func withoutSecret(address string) string {
 	parsed, err := url.Parse(strings.TrimPrefix(address, "sparse+"))
-	if err != nil || parsed.User != nil || parsed.RawQuery != "" {
+	if err != nil || parsed.User != nil || parsed.RawQuery != "" || hasToken(parsed.Path) {
 		return ""
 	}
 	return address
+}
+
+// hasToken reports whether a path has a segment that looks random. Some registries take their token there.
+func hasToken(path string) bool {
+	for segment := range strings.SplitSeq(path, "/") {
+		isLowerCaseWords := strings.Trim(segment, "abcdefghijklmnopqrstuvwxyz") == ""
+		if len(segment) >= 16 && !strings.ContainsAny(segment, "-._") && !isLowerCaseWords {
+			return true
+		}
+	}
+	return false
 }

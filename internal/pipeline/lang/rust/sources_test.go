@@ -35,3 +35,14 @@ func TestCargoLearnsOfSourcesButNotOfTokens(t *testing.T) {
 		t.Errorf("a secret is in:\n%s", got)
 	}
 }
+
+func TestAnIndexWithATokenInItsPathStaysOutOfTheJail(t *testing.T) {
+	const plain = "sparse+https://example.org/repository/crates.io-index-mirror/"
+	for address, want := range map[string]string{
+		plain: plain, "sparse+https://example.org/" + strings.Repeat("aB3", 6) + "/acme/cargo/": "",
+	} {
+		if got := withoutSecret(address); got != want {
+			t.Errorf("%s: got %q", address, got)
+		}
+	}
+}
