@@ -13,7 +13,7 @@ func FindDefinitions(lines []string, start *regexp.Regexp) Definitions {
 	found := Definitions{}
 	for i, line := range lines {
 		if match := start.FindStringSubmatch(line); match != nil {
-			code, _ := reachableBody(line, indentation(line), lines[i+1:])
+			code, _ := reachableBody(line, Indentation(line), lines[i+1:])
 			found[match[1]] += code + "\n"
 		}
 	}

@@ -105,7 +105,7 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 		if match == nil {
 			outsideLines = append(outsideLines, line)
 			if s.Sharing.MatchString(line) {
-				_, length := reachableBody("", indentation(line), lines[i+1:])
+				_, length := reachableBody("", Indentation(line), lines[i+1:])
 				lastSharedLine = max(lastSharedLine, i+length)
 			}
 			above += line + "\n"
@@ -129,7 +129,7 @@ func (s Syntax) Tests(file, text string) (tests []Test) {
 			pendingSkips = 0
 			continue
 		}
-		code, length := reachableBody(line[len(match[0]):], indentation(line), lines[i+1:])
+		code, length := reachableBody(line[len(match[0]):], Indentation(line), lines[i+1:])
 		tests = append(tests, Test{
 			File: file, Name: match[len(match)-1], Line: i + 1, Body: WithoutSpaces(code), Code: above + code,
 			Shared: i <= lastSharedLine,
@@ -153,7 +153,7 @@ func (s Syntax) skipGroup(lines []string, counts []int, skips int) bool {
 	if !s.Group.MatchString(lines[0]) {
 		return false
 	}
-	_, length := reachableBody("", indentation(lines[0]), lines[1:])
+	_, length := reachableBody("", Indentation(lines[0]), lines[1:])
 	for i := range length {
 		counts[i+1] += skips
 	}
@@ -192,13 +192,13 @@ func reachableBody(restOfFirstLine string, outer int, following []string) (code 
 			continue
 		}
 		closesBracket := strings.ContainsAny(trimmed[:1], ")]`")
-		if indentation(line) <= outer && !closesBracket && strings.Count(code, `"""`)%2 == 0 {
+		if Indentation(line) <= outer && !closesBracket && strings.Count(code, `"""`)%2 == 0 {
 			return code, i
 		}
 		if inner == 0 {
-			inner = indentation(line)
+			inner = Indentation(line)
 		}
-		if indentation(line) <= inner && strings.TrimSuffix(trimmed, ";") == "return" {
+		if Indentation(line) <= inner && strings.TrimSuffix(trimmed, ";") == "return" {
 			reachable = false
 		}
 		if reachable {
@@ -208,4 +208,5 @@ func reachableBody(restOfFirstLine string, outer int, following []string) (code 
 	return code, len(following)
 }
 
-func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+// Indentation counts the spaces and tabs that start a line.
+func Indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }

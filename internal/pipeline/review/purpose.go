@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"wintermute/internal/pipeline/lang"
 	"wintermute/internal/pipeline/project"
 	"wintermute/internal/pipeline/scan"
 )
@@ -75,17 +76,15 @@ func isUsersChoice(sources *scan.Sources, f scan.Finding) bool {
 	}
 	const reach = 12
 	lines := strings.Split(sources.Code(f.File, max(1, f.Line-reach), f.Line), "\n")
-	depth := indentation(lines[len(lines)-1])
+	depth := lang.Indentation(lines[len(lines)-1])
 	for i := len(lines) - 2; i >= 0; i-- {
-		if strings.TrimSpace(lines[i]) == "" || indentation(lines[i]) >= depth {
+		if strings.TrimSpace(lines[i]) == "" || lang.Indentation(lines[i]) >= depth {
 			continue
 		}
 		if asksForNoCheck(lines[i]) {
 			return true
 		}
-		depth = indentation(lines[i])
+		depth = lang.Indentation(lines[i])
 	}
 	return false
 }
-
-func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
