@@ -7,12 +7,10 @@ import (
 	"log/slog"
 	"math"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"wintermute/internal/core/event"
 	"wintermute/internal/core/refusal"
 	"wintermute/internal/core/retry"
 	"wintermute/internal/core/store"
@@ -38,6 +36,8 @@ type Channel struct {
 
 	mu    sync.Mutex
 	rooms map[string]*room
+	// lastPress is closed when all presses so far are carried out. It is nil before the first.
+	lastPress chan struct{}
 }
 
 // Open starts to serve a transport, and takes up what an earlier process left for it.
@@ -166,27 +166,6 @@ func (c *Channel) ReceiveAll(arrivals []Arrival, acknowledge func(*store.Tx) err
 		then()
 	}
 	return nil
-}
-
-// Press carries out an owner's press on a Button, and returns a line to show them, if any.
-func (c *Channel) Press(place Place, data string) string {
-	action, subject, _ := strings.Cut(data, ":")
-	var err error
-	var done string
-	switch action {
-	case undoAction:
-		done = undone
-		err = c.engine.Assistant.Undo(place.Channel, subject)
-	case confirmAction:
-		done = confirmed
-		err = c.engine.Assistant.Confirm(place.Channel, subject)
-	default:
-		err = c.engine.Answer(place.Channel, subject, event.Answer(action))
-	}
-	if err != nil {
-		return err.Error()
-	}
-	return done
 }
 
 // Stop is /stop: it ends the place's turn, and keeps the messages that wait behind it unanswered.

@@ -370,3 +370,18 @@ func TestPairingFindsTheOwnerAndDoctorChecksTheTokens(t *testing.T) {
 		s.Contains(fmt.Sprint(err), "token")
 	})
 }
+
+func TestAMessageWaitsForThePressBeforeIt(t *testing.T) {
+	onEach(t, func(s *rig) {
+		s.start()
+		s.Model.Play(scripted.InOrder(assistanttest.Tool("remember", "text", "Likes tea"),
+			assistanttest.Tool("remember", "text", "Has a dog"), scripted.Say("Noted.")))
+		s.Say("Hello")
+		s.Press(s.Server.Owner, s.see("Remembered: Has a dog"), 0)
+		s.Say("/undo")
+		s.see("Undone. Remembered: Likes tea")
+		left, err := s.Memory.All()
+		s.Check(err)
+		s.Equal("memories", len(left), 0)
+	})
+}

@@ -145,6 +145,7 @@ func (r *room) answerNext() (found bool, err error) {
 	if wait > 0 {
 		return true, retry.Sleep(r.engine.sending, wait)
 	}
+	r.awaitPresses(ctx)
 	defer r.tellWatchers()
 	if !pieces[0].Body.startsTurn() {
 		return true, r.answerCommand(pieces[0])

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -33,8 +32,6 @@ type bot struct {
 	channel *chat.Channel
 	// id is the bot's own. Only the gateway's goroutine uses it.
 	id string
-	// presses are the buttons that are being acted on.
-	presses sync.WaitGroup
 }
 
 // Connect implements chat.Declaration.
@@ -54,7 +51,6 @@ func (d *Declaration) Connect(engine *chat.Engine) (func(context.Context), error
 		},
 	})
 	return func(ctx context.Context) {
-		defer b.presses.Wait()
 		session := &gateway{client: c, handle: b.handle}
 		b.channel.StayConnected(ctx, session.connect)
 	}, err
@@ -88,7 +84,7 @@ func (b *bot) handle(ctx context.Context, kind string, data json.RawMessage) err
 	case "INTERACTION_CREATE":
 		var i interaction
 		if json.Unmarshal(data, &i) == nil && i.Type == discordgo.InteractionMessageComponent {
-			b.presses.Go(func() { b.press(ctx, i) })
+			b.channel.PressInBackground(func() { b.press(ctx, i) })
 		}
 	}
 	return nil

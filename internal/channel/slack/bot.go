@@ -27,8 +27,6 @@ type bot struct {
 	channel *chat.Channel
 	// id is that of the app's own user. Only the socket's goroutine uses it.
 	id string
-	// presses are the buttons that are being acted on.
-	presses sync.WaitGroup
 	// confirmed holds the ids of the places whose last message is known to have arrived.
 	confirmed sync.Map
 }
@@ -51,7 +49,6 @@ func (d *Declaration) Connect(engine *chat.Engine) (func(context.Context), error
 		},
 	})
 	return func(ctx context.Context) {
-		defer b.presses.Wait()
 		b.channel.StayConnected(ctx, func(ctx context.Context) error { return b.connect(ctx, b.handle) })
 	}, err
 }
@@ -67,7 +64,7 @@ func (b *bot) handle(ctx context.Context, request socketmode.Request) error {
 		return b.catchUp(ctx)
 	case socketmode.RequestTypeInteractive:
 		// Slack wants its acknowledgement within three seconds, and an undo can take longer.
-		b.presses.Go(func() { b.press(ctx, request.Payload) })
+		b.channel.PressInBackground(func() { b.press(ctx, request.Payload) })
 	}
 	m, isMessage := messageIn(request)
 	if !isMessage || !b.roster.IsOwner(m.User) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -109,15 +110,22 @@ func (b *bot) poll(ctx context.Context) error {
 	if err != nil || len(updates) == 0 {
 		return err
 	}
-	next := store.UpdateOffset{Next: updates[len(updates)-1].UpdateId + 1, Noted: time.Now()}
-	err = b.channel.ReceiveAll(b.arrivals(updates), func(tx *store.Tx) error { return slot.Set(tx, next) })
-	if err != nil {
-		return err
-	}
-	for _, update := range updates {
-		if update.CallbackQuery != nil {
-			b.press(ctx, update.CallbackQuery)
+	for len(updates) > 0 {
+		// A press is carried out before the messages that follow it are taken.
+		count := len(updates)
+		if i := slices.IndexFunc(updates, func(u gotgbot.Update) bool { return u.CallbackQuery != nil }); i >= 0 {
+			count = i + 1
 		}
+		last := updates[count-1]
+		next := store.UpdateOffset{Next: last.UpdateId + 1, Noted: time.Now()}
+		err = b.channel.ReceiveAll(b.arrivals(updates[:count]), func(tx *store.Tx) error { return slot.Set(tx, next) })
+		if err != nil {
+			return err
+		}
+		if last.CallbackQuery != nil {
+			b.press(ctx, last.CallbackQuery)
+		}
+		updates = updates[count:]
 	}
 	if err := b.engine.Assistant.Store.Sync(); err != nil { // Telegram forgets them at the next poll
 		return fmt.Errorf("cannot write the updates to the disk: %w", err)

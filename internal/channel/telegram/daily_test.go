@@ -72,6 +72,22 @@ func TestATasksReportArrivesWithItsUndo(t *testing.T) {
 	r.Equal("memories", len(left), 0)
 }
 
+func TestAPressComesBeforeTheMessageAfterIt(t *testing.T) {
+	r := newRig(t).start()
+	r.Model.Play(scripted.InOrder(assistanttest.Tool("remember", "text", "Likes tea"),
+		assistanttest.Tool("remember", "text", "Has a dog"), scripted.Say("Noted.")))
+	r.Say("Hello")
+	change, _ := r.see("Remembered: Has a dog")
+	r.Restart(func() { // so that one poll brings both
+		r.api.Press(owner, change, 0)
+		r.Say("/undo")
+	})
+	r.see("Undone. Remembered: Likes tea")
+	left, err := r.Memory.All()
+	r.Check(err)
+	r.Equal("memories", len(left), 0)
+}
+
 func TestDoctorNamesALocalServer(t *testing.T) {
 	for local, want := range map[bool]string{true: "runs with --local", false: "no webhook<nil>"} {
 		t.Run(want, func(t *testing.T) {
