@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"log/slog"
 	"sync"
 	"time"
@@ -23,6 +24,8 @@ type draft struct {
 	// question is the inbox entry, which notes the draft's id so that a resumed turn finds it.
 	question waiting
 	drawn    string
+	// unconfirmed is a draft whose sending failed. It may have arrived all the same.
+	unconfirmed *Message
 }
 
 func (r *room) startDraft(t *turn, question waiting) *draft {
@@ -69,17 +72,28 @@ func (d *draft) redraw() {
 	}
 	message := messages[0]
 	message.Silent = true
-	id := d.question.Body.Draft
-	var err error
-	if id == "" {
-		id, err = d.transport.Sender.Send(d.engine.sending, d.place, message)
-	} else {
-		err = d.transport.Editor.Edit(d.engine.sending, d.place, id, message)
+	if d.question.Body.Draft == "" {
+		message.Nonce = newNonce()
+		d.sendFirst(*cmp.Or(d.unconfirmed, &message))
+		return
 	}
+	err := d.transport.Editor.Edit(d.engine.sending, d.place, d.question.Body.Draft, message)
 	d.noteRateLimit(err)
 	if err == nil {
 		d.drawn = message.Markup
+	}
+}
+
+// sendFirst sends the message that later drafts edit. The caller holds drawing.
+func (d *draft) sendFirst(message Message) {
+	id, err := d.transport.Sender.Send(d.engine.sending, d.place, message)
+	d.noteRateLimit(err)
+	d.unconfirmed = nil
+	if err == nil {
+		d.drawn = message.Markup
 		d.setID(id)
+	} else if !isUndeliverable(err) {
+		d.unconfirmed = &message
 	}
 }
 
@@ -98,6 +112,7 @@ func (d *draft) setID(id MessageID) {
 func (d *draft) leaveBehind() {
 	d.drawing.Lock()
 	defer d.drawing.Unlock()
+	d.unconfirmed = nil
 	d.setID("")
 }
 
@@ -106,5 +121,8 @@ func (d *draft) finish() MessageID {
 	close(d.finished)
 	d.drawing.Lock()
 	defer d.drawing.Unlock()
+	if d.unconfirmed != nil && d.blockedFor() <= 0 {
+		d.sendFirst(*d.unconfirmed) // its id is needed to take it away
+	}
 	return d.question.Body.Draft
 }

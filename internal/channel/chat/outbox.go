@@ -32,7 +32,7 @@ func (c *Channel) draw(post Post) []Message {
 		messages = slices.Replace(messages, maxMessages/2, len(messages)-maxMessages/2, gap...)
 	}
 	for i := range messages {
-		messages[i].Nonce = rand.Text()[:nonceLength]
+		messages[i].Nonce = newNonce()
 	}
 	return messages
 }
@@ -115,3 +115,5 @@ func isUndeliverable(err error) bool {
 	_, is := errors.AsType[Undeliverable](err)
 	return is
 }
+
+func newNonce() string { return rand.Text()[:nonceLength] }

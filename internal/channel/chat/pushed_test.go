@@ -203,6 +203,23 @@ func TestAMessageWhoseReceiptIsLostArrivesOnce(t *testing.T) {
 	})
 }
 
+func TestADraftWhoseReceiptIsLostIsTakenAway(t *testing.T) {
+	onEach(t, func(s *rig) {
+		s.start()
+		s.LoseReceipts(1)
+		s.Model.Play(scripted.InOrder(
+			scripted.Reply{Text: "Slowly " + strings.Repeat("on and ", 5000), Pause: 50 * time.Millisecond}))
+		s.Say("first")
+		s.see("Slowly")
+		s.Model.Play(assistanttest.Echo)
+		s.Say("/stop")
+		s.see("Stopped.")
+		s.Say("second")
+		s.see("Re: second")
+		s.Equal("replies", strings.Count(s.Shown(), "Slowly"), 1)
+	})
+}
+
 func TestAMentionOnDiscordOutlastsAnOutage(t *testing.T) {
 	s := newRig(assistanttest.New(t), chatservice.StartDiscord).start()
 	s.Say("first")
