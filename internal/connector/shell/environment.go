@@ -33,11 +33,7 @@ func (s Shell) describeCommands() string {
 			installed = append(installed, name)
 		}
 	}
-	for _, name := range notablePackages {
-		if s.tools.hasPackage(name) {
-			installed = append(installed, name)
-		}
-	}
+	installed = append(installed, s.tools.packages(notablePackages)...)
 	if len(installed) > 0 {
 		text += " Has " + strings.Join(installed, ", ") + "."
 	}

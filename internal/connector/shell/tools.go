@@ -46,15 +46,22 @@ func (t toolbox) has(program string) bool {
 	})
 }
 
-// hasPackage reports whether the Python that commands get has a package, by where those are usually installed.
-func (t toolbox) hasPackage(name string) bool {
+// packages returns which of some packages the Python that commands get has, by where those are usually installed.
+func (t toolbox) packages(names []string) []string {
 	places := []string{"/usr/lib/python3*/*-packages", "/usr/local/lib/python3*/*-packages"}
 	if i := slices.IndexFunc(t.folders, virtualenv.Is); i >= 0 {
 		places = []string{t.folders[i] + "/lib/python3*/site-packages"}
 	}
-	return slices.ContainsFunc(places, func(place string) bool {
-		found, _ := filepath.Glob(place + "/" + name) // a bad pattern finds none
-		return len(found) > 0
+	var folders []string
+	for _, place := range places {
+		found, _ := filepath.Glob(place) // a bad pattern finds none
+		folders = append(folders, found...)
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !slices.ContainsFunc(folders, func(folder string) bool {
+			_, err := os.Stat(filepath.Join(folder, name))
+			return err == nil
+		})
 	})
 }
 
