@@ -145,8 +145,11 @@ func TestASessionAtATerminal(t *testing.T) {
 
 func TestASessionThatIsCutShortKeepsItsWork(t *testing.T) {
 	for name, cut := range map[string]func(*testenv.Terminal){
-		"the key that leaves": func(term *testenv.Terminal) { term.Do("send-keys", `C-\`) },
-		"a hang-up":           func(term *testenv.Terminal) { term.Do("respawn-pane", "-k", "sleep 600") },
+		"the key that leaves": func(term *testenv.Terminal) {
+			term.Do("send-keys", `C-\`)
+			term.See("exit status")
+		},
+		"a hang-up": func(term *testenv.Terminal) { term.Do("respawn-pane", "-k", "sleep 600") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, with(textProject, files{".gitignore": "out/\n"}), nil)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +22,7 @@ import (
 	"testing"
 	"time"
 
+	"wintermute/internal/core/protocol"
 	"wintermute/internal/testkit/botapi"
 	"wintermute/internal/testkit/jailtest"
 	"wintermute/internal/testkit/scripted"
@@ -81,7 +84,19 @@ func TestKillingTheDaemonLosesNoMessageAndRepeatsNoAction(t *testing.T) {
 		if r.Round() == 0 && len(r.Tools) > 0 {
 			return scripted.Call("web_fetch", `{"url":"`+site.URL+"/"+n+`"}`)
 		}
-		return scripted.Say("Answer " + n + ".")
+		// An order may have joined the turn of the one before it.
+		var answers []string
+		for _, m := range slices.Backward(r.Messages) {
+			if m.Role == protocol.Assistant && strings.HasPrefix(m.Text, "Answer ") {
+				break
+			}
+			if m.Role == protocol.User {
+				for _, order := range regexp.MustCompile(`order (\d+)\.`).FindAllStringSubmatch(m.Text, -1) {
+					answers = append(answers, "Answer "+order[1]+".")
+				}
+			}
+		}
+		return scripted.Say(cmp.Or(strings.Join(answers, " "), "Answer "+n+"."))
 	})
 
 	// The owner presses "once" on every card, and sends the next order when the last has its answer.

@@ -67,11 +67,12 @@ func (b browser) see(text string) {
 	b.until(fmt.Sprintf("document.body?.innerText.includes(%q)", text))
 }
 
-// press moves the focus to a control by its label, and presses Enter.
+// press moves the focus to a control by words of its label, and presses Enter.
 func (b browser) press(label string) {
 	b.Helper()
 	control := fmt.Sprintf("[...document.querySelectorAll('button, a, summary')]"+
-		".find(e => e.innerText.includes(%q) && !e.disabled && e.offsetParent)", label)
+		".find(e => new RegExp(RegExp.escape(%q) + '(?![a-z])').test(e.innerText) && !e.disabled && e.offsetParent)",
+		label)
 	b.until(control)
 	b.eval(control + ".focus()")
 	b.enter()

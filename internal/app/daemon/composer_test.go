@@ -65,7 +65,7 @@ func TestAConversationOpenedOfflineGetsTheMessage(t *testing.T) {
 	b.setOffline(true)
 	b.press("Boats")
 	b.see("cannot be reached")
-	b.Lacks(b.eval(find("main")+".innerText"), "Apples")
+	b.until("!" + find("main") + ".innerText.includes('Apples')")
 	b.shoot("offline")
 	b.setOffline(false)
 	b.say("And sails?")

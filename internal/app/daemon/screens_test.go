@@ -161,6 +161,9 @@ func TestSmallScreensAndBigTextClipNothing(t *testing.T) {
 		} {
 			b.press("Menu")
 			b.press(link)
+			if link == "Reminders" { // a conversation shows the reminder too
+				b.see("without having just asked")
+			}
 			b.see(shows)
 			b.shoot(name + "-" + link)
 			r.Equal(name+" "+link+": wider than the screen", b.eval(sideways), false)

@@ -162,7 +162,7 @@ func TestSelectionAndFocusSurviveATurn(t *testing.T) {
 		case <-t.Context().Done():
 		}
 		text := "Select this. " + strings.Repeat("More. ", 200) + "End"
-		return scripted.Reply{Text: text, Pause: 40 * time.Millisecond}
+		return scripted.Reply{Text: text, Pause: 200 * time.Millisecond}
 	})
 	b.say("Go")
 	b.until("document.activeElement.id === 'message' && " + find(".card"))

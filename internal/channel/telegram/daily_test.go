@@ -73,12 +73,16 @@ func TestATasksReportArrivesWithItsUndo(t *testing.T) {
 }
 
 func TestAPressComesBeforeTheMessageAfterIt(t *testing.T) {
+	gone := []gotgbot.InlineKeyboardButton{{CallbackData: "undo:memory:99"}}
 	r := newRig(t).start()
 	r.Model.Play(scripted.InOrder(assistanttest.Tool("remember", "text", "Likes tea"),
 		assistanttest.Tool("remember", "text", "Has a dog"), scripted.Say("Noted.")))
 	r.Say("Hello")
 	change, _ := r.see("Remembered: Has a dog")
-	r.Restart(func() { // so that one poll brings both
+	r.Restart(func() { // so that one poll brings all
+		for range 50 { // these take long enough for a message to overtake the last
+			r.api.Press(owner, botapi.Message{Chat: owner, Buttons: gone}, 0)
+		}
 		r.api.Press(owner, change, 0)
 		r.Say("/undo")
 	})

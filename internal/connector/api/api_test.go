@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"wintermute/internal/app/config"
@@ -25,7 +26,9 @@ const token = "api-token/0123456789"
 
 // server is an API that notes its requests, and repeats the token at /echo.
 type server struct {
-	url      string
+	url string
+	// mu is for a request that gets no answer. An answer orders the others before the test.
+	mu       sync.Mutex
 	requests []string
 	header   http.Header
 }
@@ -35,8 +38,10 @@ func open(t *testing.T, settings string) (*assistanttest.World, *server) {
 	s := &server{}
 	listener := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
 		s.requests = append(s.requests, strings.TrimSpace(r.Method+" "+r.RequestURI+" "+string(body)))
 		s.header = r.Header
+		s.mu.Unlock()
 		switch path.Base(r.URL.Path) {
 		case "echo":
 			_, _ = fmt.Fprintf(out, `{"token": "%s"}`, strings.ReplaceAll(token, "/", `\/`))
@@ -179,6 +184,8 @@ func TestAChangeIsReportedHoweverItsCallEnds(t *testing.T) {
 		w.Equal(name, post(name).Changed, changed)
 	}
 	w.Contains(post("drop").Reason, "may have been done")
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	w.Equal("requests", len(s.requests), 5)
 	jailtest.Need(t)
 	saved := post("on", "save_as", "a.json")

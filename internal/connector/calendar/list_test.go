@@ -162,7 +162,11 @@ func TestOneEventWithTooManyDatesSpoilsNoOther(t *testing.T) {
 func TestRulesThatNeverMatchSpoilNoOtherEvent(t *testing.T) {
 	const start = "DTSTART:20270301T090000Z "
 	never := []string{start + "SUMMARY:Good", start + "RRULE:FREQ=DAILY;BYSETPOS=2" + strings.Repeat(",3", 300)}
-	for range 40 {
+	rules := 40
+	if testing.Short() { // the race detector would take them near the parser's time limit
+		rules = 4
+	}
+	for range rules {
 		never = append(never, start+"RRULE:FREQ=WEEKLY;BYSETPOS=2,3,4,5,6,7,8,9")
 	}
 	w := linked(t, events(never...))

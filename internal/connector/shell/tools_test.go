@@ -48,7 +48,8 @@ func TestAFetchedTableBecomesAChartWithNoCard(t *testing.T) {
 	})
 	out := w.Say("Chart "+w.Site+"/tides.csv",
 		assistanttest.Tool("web_fetch", "url", w.Site+"/tides.csv", "save_as", "tides.csv"),
-		assistanttest.Tool("run_command", "command", `python3 -c "import numpy, matplotlib.pyplot as p
+		assistanttest.Tool("run_command", "command", `python3 -c "import logging; logging.disable()
+import numpy, matplotlib.pyplot as p
 p.plot(*numpy.loadtxt('tides.csv', delimiter=',').T); p.savefig('tides.png')"`),
 		assistanttest.Tool("send_file", "path", "tides.png"))
 	w.Equal("what the command printed", w.Model.Requests()[2].Last().Text, "(empty)")

@@ -65,7 +65,8 @@ func (u Upstream) filter(body []byte) (*request, error) {
 	return r, shapes[u.API]().object(&r.output, v)
 }
 
-// largestContext is the most that models take. The settings often name less, which binds no coder.
+// largestContext is the most that the models of OpenAI, Anthropic and Google take. The settings often
+// name less, which binds no coder.
 const largestContext = 1_050_000
 
 // mostInput bounds the tokens of the request.

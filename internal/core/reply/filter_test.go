@@ -122,6 +122,7 @@ func TestNotes(t *testing.T) {
 		"`>= 3`\n\n> `a\n> = b`\n\n> `\n> = b`":     "`>= 3`\n\n> `a\n> = b`\n\n> `\n> \\= b`",
 		"x\n\n    = run()\n\n-     $= run()":        "x\n\n    \\= run()\n\n-     \\$= run()",
 		"$$\nx = a\n    = b\n    = c\n$$":           "$$\nx = a\n    = b\n    = c\n$$",
+		"~~~\n= run()\n~~~":                         "~~~\n\\= run()\n~~~",
 		"<% run() %>":                               "< % run() %>",
 	} {
 		if got := Filter("", source, ToNote, known); got != want {

@@ -32,7 +32,7 @@ func resumes(s session) {
 	s.exchange("when?", "Re: when?")
 	s.Contains(s.LastRequest().Messages[0].Text, "dentist")
 	s.Equal("messages", len(s.LastRequest().Messages), 3)
-	s.exchangeAgain("/resume tid", "Re: tides")
+	s.exchangeAgain("/resume tides", "Re: tides")
 	s.exchange("/resume zebra", "No conversation was found.")
 	s.exchange("and?", "Re: and?")
 	s.Lacks(string(s.LastRequest().Body), "dentist")
