@@ -84,11 +84,16 @@ func files(b *bench) {
 			for line := range 20 {
 				text.WriteString(sentence(made%997*20+line) + "\n")
 			}
+			if made == 7777 {
+				text.WriteString("See the Dentist.\n")
+			}
 			name := fmt.Sprintf("%s/notes/%d/%d/%d.md", s.home, made/2500, made/50%50, made)
 			write(name, fmt.Sprint(&text, "Ticket-", made, "\n"))
 		}
 		// The last has no fixed text by which lines could be picked.
-		for _, pattern := range []string{"ticket-7777", `[A-Z]\w+-77{3}\b`, `[A-Z]\w+\W[67][78][79][07]\b`} {
+		for _, pattern := range []string{
+			"ticket-7777", "dentist", `[A-Z]\w+-77{3}\b`, `[A-Z]\w+\W[67][78][79][07]\b`,
+		} {
 			title := fmt.Sprintf("turn that searches %d files for %s, against rg", n, pattern)
 			b.report(title, "ms", b.searchTimes(s, pattern)...)
 		}

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/charlievieth/strcase/bytcase"
-
 	"wintermute/internal/core/refusal"
 )
 
@@ -29,12 +27,6 @@ type pattern struct {
 	regexp *regexp.Regexp
 	// Every match contains one of the literals, if there are any.
 	literals []literal
-}
-
-// literal is fixed text in a pattern.
-type literal struct {
-	text    []byte
-	anyCase bool
 }
 
 func compile(source string) (*pattern, error) {
@@ -71,7 +63,7 @@ func requiredLiterals(re *syntax.Regexp) []literal {
 	var literals []literal
 	switch re.Op {
 	case syntax.OpLiteral:
-		return []literal{{text: []byte(string(re.Rune)), anyCase: re.Flags&syntax.FoldCase != 0}}
+		return []literal{newLiteral(re.Rune, re.Flags&syntax.FoldCase != 0)}
 	case syntax.OpCapture, syntax.OpPlus:
 		return requiredLiterals(re.Sub[0])
 	case syntax.OpRepeat:
@@ -101,18 +93,6 @@ func shortest(literals []literal) int {
 		return 0
 	}
 	return len(slices.MinFunc(literals, func(a, b literal) int { return len(a.text) - len(b.text) }).text)
-}
-
-// find returns the literal's first place in text at or after from, or the length of text.
-func (l literal) find(text []byte, from int) int {
-	index := bytes.Index
-	if l.anyCase {
-		index = bytcase.Index
-	}
-	if at := index(text[from:], l.text); at >= 0 {
-		return from + at
-	}
-	return len(text)
 }
 
 // match is a line without its ending, and the place in it where the pattern matches.
