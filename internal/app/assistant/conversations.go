@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -124,10 +123,5 @@ func (a *Assistant) Expire(ctx context.Context) error {
 
 // KeepExpiring calls Expire now and then, until ctx ends.
 func (a *Assistant) KeepExpiring(ctx context.Context) {
-	for ctx.Err() == nil {
-		if err := a.Expire(ctx); err != nil && ctx.Err() == nil {
-			slog.Error("cannot delete old conversations", "error", err)
-		}
-		_ = retry.Sleep(ctx, expiryPause) // the loop ends with ctx
-	}
+	retry.Every(ctx, expiryPause, "cannot delete old conversations", a.Expire)
 }

@@ -3,7 +3,6 @@ package memory
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -53,12 +52,7 @@ func (m *Memory) IndexConversations(ctx context.Context) error {
 
 // keepIndexing files new messages each hour until ctx ends, so that no search has months to catch up on.
 func (m *Memory) keepIndexing(ctx context.Context) {
-	for ctx.Err() == nil {
-		if err := m.IndexConversations(ctx); err != nil && ctx.Err() == nil {
-			slog.Error("cannot index the conversations", "error", err)
-		}
-		_ = retry.Sleep(ctx, time.Hour) // the loop ends with ctx
-	}
+	retry.Every(ctx, time.Hour, "cannot index the conversations", m.IndexConversations)
 }
 
 func (m *Memory) indexBatch(tx *store.Tx) (worked bool, err error) {

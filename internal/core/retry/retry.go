@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strconv"
 	"time"
@@ -66,6 +67,16 @@ func Pauses(first time.Duration) backoff.BackOff {
 	pauses.Multiplier = 2.5
 	pauses.MaxInterval = longestPause
 	return pauses
+}
+
+// Every does work at once and then after each pause, until ctx ends. It logs each error under failure.
+func Every(ctx context.Context, pause time.Duration, failure string, work func(context.Context) error) {
+	for ctx.Err() == nil {
+		if err := work(ctx); err != nil && ctx.Err() == nil {
+			slog.Error(failure, "error", err)
+		}
+		_ = Sleep(ctx, pause) // the loop ends with ctx
+	}
 }
 
 // Sleep waits for a pause. It returns the cause of ctx if that ends first.
