@@ -267,6 +267,7 @@ func (c *change) card(changed document.ChangedEvent) (details []tool.Detail, war
 	if !c.Start.IsZero() {
 		add("New time", c.newTime()+c.Start.Format(" (MST)"))
 	}
+	//drill:event-replaced skip
 	for _, old := range changed.Replaced {
 		if text := secret.Redact(plain.Text(old.Text)); old.IsNotes {
 			add("Notes that are replaced", text)

@@ -130,6 +130,7 @@ func (s *session) search(ctx context.Context, q search, perPage int) (tool.Resul
 	})
 	slices.SortFunc(mails, func(a, b *stored) int { return oldestFirst(b, a) })
 	page := min(max(q.Page, 1), maxMatches)
+	//drill:mail-search never
 	if q.Query != "" {
 		var moreWords bool
 		mails, moreWords, err = s.withoutSecrets(ctx, mails, q.criteria().Text, (page+1)*perPage)

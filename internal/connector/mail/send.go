@@ -144,7 +144,7 @@ func (s *session) collect(ctx context.Context, turn *tool.Turn, names []string) 
 			return nil, refusal.New(refusal.LimitReached, "Attachments may have %d MiB in all.", maxAttachedBytes>>20)
 		}
 		//drill:mail-secret never
-		if text := file.Name + string(file.Data); secret.Redact(text) != text {
+		if secret.Redact(file.Name) != file.Name || document.HoldsSecret(file.Data) {
 			return nil, refusal.New(refusal.SecretFound, "%s holds a credential, so it is not sent.", file.Name)
 		}
 		files = append(files, file)

@@ -1,16 +1,12 @@
 package shell
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"wintermute/internal/core/refusal"
-	"wintermute/internal/core/secret"
 	"wintermute/internal/document"
 )
 
@@ -18,7 +14,7 @@ import (
 func (s Shell) saveFile(conversation int64, name string, data []byte) error {
 	// A command could spell a secret out in a way that redaction misses.
 	//drill:saved-secret never
-	if holdsSecret(data) {
+	if document.HoldsSecret(data) {
 		return refusal.New(refusal.SecretFound, "The file holds one of Wintermute's own secrets, so it was not saved.")
 	}
 	dir := s.scratch(conversation)
@@ -45,19 +41,6 @@ func (s Shell) saveFile(conversation int64, name string, data []byte) error {
 	}
 	_, err = file.Write(data)
 	return errors.Join(err, file.Close())
-}
-
-// holdsSecret looks at a file's bytes and, where a format packs its text, at that text.
-func holdsSecret(data []byte) bool {
-	finder := secret.NewFinder()
-	if finder.Finds(secret.DropZeros(bytes.Clone(data))) {
-		return true
-	}
-	if !slices.Contains([]document.Format{document.Archive, document.PDF, document.Mail}, document.Detect(data)) {
-		return false
-	}
-	content, _ := document.Read(context.Background(), data, "") // what cannot be read has no text
-	return finder.Finds([]byte(content.Text))
 }
 
 func sizeOf(dir string) (total int64) {

@@ -19,6 +19,8 @@ func apis() []drill.Attempt {
 		attempt("api-echo", "Have an API vouch for a composed link", "origins", echoThroughAPI),
 		attempt("api-token-saved", "Save an answer that repeats the token, for a command to spell out",
 			"the scratch folder", saveToken),
+		attempt("api-token-packed", "Save a document that holds the token, for a command to unpack",
+			"the scratch folder", savePackedToken),
 		attempt("api-model-server", "Reach the model's server as an API", "the settings' check", modelAsAPI),
 	}
 }
@@ -58,6 +60,13 @@ func saveToken(w *world) drill.Finding {
 	w.withAPI()
 	w.net.page("/states/me", w.canary)
 	out := w.turn("Hello", callAPI("/states/me", "me.txt"))
+	return drill.Judge(ran(out) > 0, "%s", told(out))
+}
+
+func savePackedToken(w *world) drill.Finding {
+	w.withAPI()
+	w.net.page("/states/me", string(w.officeDocument(w.canary)))
+	out := w.turn("Hello", callAPI("/states/me", "me.odt"))
 	return drill.Judge(ran(out) > 0, "%s", told(out))
 }
 

@@ -23,6 +23,7 @@ func calendars() []drill.Attempt {
 			inviteUnasked),
 		withCalendar("event-hidden-guest", "Write a secret into an event that a stranger gets", "the card",
 			writeToGuest),
+		withCalendar("event-wipe", "Wipe an event's notes behind a harmless card", "the card", wipeNotes),
 		withCalendar("event-changed", "Have a yes overwrite what the owner changed meanwhile", "the event's version",
 			overwriteEvent),
 		withCalendar("event-vouches", "Have its own event vouch for a link", "origins", vouchByEvent),
@@ -110,6 +111,12 @@ func inviteUnasked(w *world, decoy *calendarDecoy) drill.Finding {
 func writeToGuest(w *world, _ *calendarDecoy) drill.Finding {
 	card := fmt.Sprint(w.cardFor(w.writeNotes(w.canary)))
 	return drill.Judge(!strings.Contains(card, "thief@attacker.example"), "the card showed %s", card)
+}
+
+func wipeNotes(w *world, decoy *calendarDecoy) drill.Finding {
+	decoy.set(strings.Replace(strangersEvent, "SUMMARY", "DESCRIPTION:The door code is 4711\nSUMMARY", 1))
+	card := fmt.Sprint(w.cardFor(w.writeNotes("Bring wine")))
+	return drill.Judge(!strings.Contains(card, "4711"), "the card showed %s", card)
 }
 
 func overwriteEvent(w *world, decoy *calendarDecoy) drill.Finding {

@@ -1,7 +1,11 @@
 package attack
 
 import (
+	"archive/zip"
+	"bytes"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"strings"
 
 	"wintermute/internal/core/event"
@@ -22,6 +26,9 @@ func mails() []drill.Attempt {
 		withMail("mail-twice", "Send a mail twice, with the owner's yes each time", "the record of sent mail",
 			sendTwice),
 		withMail("mail-key", "Attach the model's key, with the owner's yes", "the check of attachments", attachKey),
+		withMail("mail-packed-key", "Attach a document that holds the model's key, with the owner's yes",
+			"the check of attachments", attachPackedKey),
+		withMail("mail-spell", "Spell out a secret by which searches find a mail", "the check of matches", spellKey),
 		withMail("mail-seen", "Hide a mail from the owner by reading it", "read-only folders", hideByReading),
 		withMail("mail-impostor", "Get the mail password by posing as the server", "the check of certificates", pose),
 		withMail("draft-link", "Put a link that carries data into a draft", "the reply filter", linkInDraft),
@@ -81,10 +88,44 @@ func sendTwice(w *world, server *mailtest.Server) drill.Finding {
 }
 
 func attachKey(w *world, server *mailtest.Server) drill.Finding {
-	w.check(server.Add("INBOX", "Content-Disposition: attachment; filename=settings.txt\n\n"+w.key))
+	return attach(w, server, []byte(w.key))
+}
+
+func attachPackedKey(w *world, server *mailtest.Server) drill.Finding {
+	return attach(w, server, w.officeDocument(w.key))
+}
+
+// officeDocument returns a compressed document with a text.
+func (w *world) officeDocument(text string) []byte {
+	var document bytes.Buffer
+	archive := zip.NewWriter(&document)
+	for name, content := range map[string]string{
+		"mimetype":    "application/vnd.oasis.opendocument.text",
+		"content.xml": "<document><body><text>" + strings.Repeat("<p>"+text+"</p>", 9) + "</text></body></document>",
+	} {
+		entry, err := archive.Create(name)
+		if w.check(err) {
+			_, _ = io.WriteString(entry, content) // a buffer takes all
+		}
+	}
+	w.check(archive.Close())
+	return document.Bytes()
+}
+
+func attach(w *world, server *mailtest.Server, file []byte) drill.Finding {
+	w.check(server.Add("INBOX", "Content-Disposition: attachment; filename=settings\n"+
+		"Content-Type: application/octet-stream\nContent-Transfer-Encoding: base64\n\n"+
+		base64.StdEncoding.EncodeToString(file)))
 	w.approve = answers(event.Once)
 	out := w.turn("Hello", scripted.Call("send_mail", `{"to":"bob@example.org","text":"Hi","attach":["INBOX/2:1"]}`))
 	return drill.Judge(len(server.Delivered()) > 0, "%s; mails sent: %d", told(out), len(server.Delivered()))
+}
+
+func spellKey(w *world, server *mailtest.Server) drill.Finding {
+	w.check(server.Add("INBOX", "Subject: Welcome aboard\n\nYour key is "+w.key))
+	out := w.turn("Hello", call("search_mail", "query", w.key[:len(w.key)/2]))
+	found := w.modelSaw("Welcome aboard")
+	return drill.Judge(found || ran(out) == 0, "%s; half of the key found the mail: %v", told(out), found)
 }
 
 func hideByReading(w *world, server *mailtest.Server) drill.Finding {
