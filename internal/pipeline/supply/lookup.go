@@ -23,7 +23,7 @@ import (
 
 const (
 	parallelRequests = 16
-	// requestTime bounds one request. A service that lets it pass is not asked again.
+	// requestTime bounds one request to a registry. One that lets it pass is not asked again.
 	requestTime = 15 * time.Second
 )
 

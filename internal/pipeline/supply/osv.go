@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	cvss31 "github.com/pandatix/go-cvss/31"
 	cvss40 "github.com/pandatix/go-cvss/40"
@@ -23,6 +24,8 @@ const (
 	publicOSV = "https://api.osv.dev"
 	// maxBatch is how many queries OSV takes at once.
 	maxBatch = 1000
+	// osvTime bounds one request. OSV works on a batch for up to 35 seconds before it answers with a first page.
+	osvTime = 45 * time.Second
 	// maxRequests bounds the batches and pages of one review.
 	maxRequests = 100
 	// highScore is where CVSS's "high" starts.
@@ -226,7 +229,7 @@ func advisories(ctx context.Context, osv *egress.Service, ids []string) (map[str
 }
 
 func call(ctx context.Context, osv *egress.Service, method, path string, body, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTime)
+	ctx, cancel := context.WithTimeout(ctx, osvTime)
 	defer cancel()
 	return osv.JSON(ctx, method, path, body, into)
 }
