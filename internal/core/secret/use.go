@@ -41,11 +41,8 @@ func NoteURL(address string) {
 	if err != nil {
 		return
 	}
-	for segment := range strings.SplitSeq(u.Path, "/") {
-		isMailAddress := strings.Contains(segment, "@") // as in the link to a Google calendar
-		if len(segment) >= 20 && strings.ContainsAny(segment, "0123456789") && !isMailAddress {
-			New(segment)
-		}
+	for _, key := range KeysInPath(u.Path) {
+		New(key)
 	}
 	words := regexp.MustCompile(`^[a-z]{1,16}([,._ -][a-z]{1,16})*$`)
 	credential := regexp.MustCompile(`(?i)key|token|secret|auth|pass|pwd|sig|code|cred`)
@@ -59,6 +56,21 @@ func NoteURL(address string) {
 			}
 		}
 	}
+}
+
+// KeysInPath returns the segments of a URL's path that may be keys: the long ones that have a digit, such as a UUID,
+// and those of 16 characters or more that are not made of words.
+func KeysInPath(path string) (keys []string) {
+	const word = `([a-z]|([A-Z]*[a-z]{2,})*[A-Z]*)\d{0,4}`
+	words := regexp.MustCompile(`^` + word + `([^A-Za-z\d]+` + word + `)*$`)
+	for segment := range strings.SplitSeq(path, "/") {
+		isMailAddress := strings.Contains(segment, "@") // as in the link to a Google calendar
+		isLongWithDigit := len(segment) >= 20 && strings.ContainsAny(segment, "0123456789")
+		if !isMailAddress && (isLongWithDigit || len(segment) >= 16 && !words.MatchString(segment)) {
+			keys = append(keys, segment)
+		}
+	}
+	return keys
 }
 
 // Prefix returns the public part of a secret that has one, such as a bot's id before a colon.

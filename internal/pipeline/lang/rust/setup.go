@@ -67,13 +67,9 @@ func findRust(ctx context.Context, k *toolchain.Kit) (rustTools, error) {
 	// The rest of Cargo's home holds tokens.
 	home, _ := os.UserHomeDir()
 	home = cmp.Or(os.Getenv("CARGO_HOME"), home+"/.cargo")
-	for _, part := range []string{"registry", "git"} {
-		if dir := filepath.Join(home, part); toolchain.Exists(dir) {
-			t.Mounts = append(t.Mounts, sandbox.Mount{Source: dir, Target: cargoHome + "/" + part})
-		}
-	}
-	sources, err := sourceMounts(k, home)
-	t.Mounts = append(t.Mounts, sources...)
+	crates, err := crateSetup(ctx, k, home)
+	t.Mounts = append(t.Mounts, crates.Mounts...)
+	t.Download = crates.Download
 	return t, err
 }
 

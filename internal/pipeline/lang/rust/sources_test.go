@@ -24,7 +24,7 @@ func TestCargoLearnsOfSourcesButNotOfTokens(t *testing.T) {
 	}
 	tree := langtest.Tree(t, nil)
 	k := langtest.Kit(t, tree, tree)
-	setup := toolchain.Setup{Mounts: langtest.Must(sourceMounts(k, home))}
+	setup := toolchain.Setup{Mounts: langtest.Must(crateSetup(t.Context(), k, home)).Mounts}
 	got := langtest.Shell(t, k, setup, "cd "+crates+" && cat "+cargoHome+"/config.toml")
 	for _, want := range []string{"replace-with", "mirror.example", "work.example", crates} {
 		if !strings.Contains(got, want) {
@@ -37,12 +37,16 @@ func TestCargoLearnsOfSourcesButNotOfTokens(t *testing.T) {
 }
 
 func TestAnIndexWithATokenInItsPathStaysOutOfTheJail(t *testing.T) {
-	const plain = "sparse+https://example.org/repository/crates.io-index-mirror/"
-	for address, want := range map[string]string{
-		plain: plain, "sparse+https://example.org/" + strings.Repeat("aB3", 6) + "/acme/cargo/": "",
+	for path, want := range map[string]bool{
+		"repository/crates.io-index-mirror":           false,
+		"ContosoEngineering/_packaging/f/Cargo/index": false,
+		"artifactory/api/cargo/cargo-virtual-v2":      false,
+		strings.Repeat("aB3", 6) + "/acme/cargo":      true,
+		strings.Repeat("aB3_", 4) + "/acme/cargo":     true,
+		"0f8fad5b-d9cb-469f-a165-70867728950e/cargo":  true,
 	} {
-		if got := withoutSecret(address); got != want {
-			t.Errorf("%s: got %q", address, got)
+		if mayHoldSecret("sparse+https://example.org/"+path+"/") != want {
+			t.Errorf("%s: got the opposite", path)
 		}
 	}
 }
