@@ -15,8 +15,7 @@ var (
 	commentary = regexp.MustCompile(`(?ms:^\s*""".*?""")|\.New\(t\)|` +
 		`(?:\bt\.(?:Error|Fatal|Log|Run)f?|\.Commentf)\("(?:\\.|[^"\\\n])*"`)
 	// codeWord matches a string, a comment, or a name or number with the bracket that may follow it.
-	codeWord = regexp.MustCompile(`"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|` + "`[^`]*`" +
-		`|//.*|#\s.*|(?s:/\*.*?\*/)|\d[\w.]*|\w+\(?`)
+	codeWord = regexp.MustCompile(lang.Quoted + `|` + lang.Backquoted + `|` + lang.Comment + `|\d[\w.]*|\w+\(?`)
 	// testingCall matches the functions that belong to a test's frame, and not to what it tests.
 	testingCall = regexp.MustCompile(`^(?:[aA]ssert\w*|expect|to[A-Z]\w*|\w*[eE]qual\w*|is|ok|len|func|function|if|` +
 		`(?:Error|Fatal|Log)f?|Run|Parallel|Helper|NoError)\($`)
@@ -27,9 +26,9 @@ func substance(code string) (values, names tokens) {
 	values, names = tokens{}, tokens{}
 	for _, word := range codeWord.FindAllString(commentary.ReplaceAllString(code, ""), -1) {
 		switch first := word[:1]; {
-		case strings.ContainsAny(first, "/#"):
+		case strings.ContainsAny(first, "/# \t"): // a comment
 		case strings.ContainsAny(first, "\"'`"):
-			values[word[1:len(word)-1]]++
+			values[strings.Trim(word, first)]++
 		case strings.ContainsAny(first, "0123456789"):
 			values[word]++
 		default:

@@ -21,7 +21,8 @@ func FindDefinitions(lines []string, start *regexp.Regexp) Definitions {
 }
 
 // word matches a name, or else a string or a comment, in which a name uses nothing.
-var word = regexp.MustCompile(`(?s:""".*?"""|/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|//.*|#[^\[].*|\w+`)
+// A name between backquotes counts, since a template of JavaScript's can hold code.
+var word = regexp.MustCompile(Quoted + `|` + Comment + `|\w+`)
 
 // UsedBy returns the definitions that code names, and those that they name in turn.
 func (d Definitions) UsedBy(code string) string {

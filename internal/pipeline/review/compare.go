@@ -36,7 +36,7 @@ func (s *session) compare(ctx context.Context, p pass, files []string) (scan.Res
 	})
 	sources := scan.NewSources(dir)
 	for i, f := range result.Findings {
-		if s.isHarmlessHash(ctx, f) || isUsersChoice(sources, f) {
+		if s.isHarmlessHash(ctx, sources, f) || isUsersChoice(sources, f) {
 			f.Severity = scan.Low
 			result.Findings[i] = f
 		}

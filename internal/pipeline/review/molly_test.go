@@ -119,6 +119,32 @@ func TestWhatTheCodeIsForDecides(t *testing.T) {
 		"S704 filled.py")
 }
 
+func TestAHelperOfTestsIsJudgedOnceItIsShipped(t *testing.T) {
+	const client = "\n\nimport \"crypto/tls\"\n\nvar Config = &tls.Config{InsecureSkipVerify: true}\n"
+	const user = "package main\n\nimport _ \"demo/internal/testutil\"\n\nfunc main() {}\n"
+	helper := files{"internal/testutil/a.go": "package testutil" + client}
+	programs := files{}
+	for _, dir := range []string{"e2e-tests", "integration-tests/runner", "internal/testutil/fakeserver"} {
+		programs[dir+"/main.go"], programs[dir+"/client.go"] = user, "package main"+client
+	}
+	shipped := files{"cmd/app/main.go": user}
+	for name, test := range map[string]struct {
+		base, change files
+		want         []string
+	}{
+		"a program starts to use it": {helper, shipped, []string{"G402 internal/testutil/a.go"}},
+		"one has used it before":     {with(helper, shipped), files{"cmd/other/main.go": user}, nil},
+		"programs of tests use it":   {nil, with(helper, programs), nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			repo := gittest.New(t, with(goProject, test.base))
+			repo.Commit(test.change)
+			mollyFinds(t, judge(t, repo, nil), true, test.want...)
+		})
+	}
+}
+
 func TestCredentials(t *testing.T) {
 	t.Parallel()
 	// These are put together so that this file holds none.
@@ -164,6 +190,22 @@ func TestAHashThatTheBaseUsesIsAdvice(t *testing.T) {
 			mollyFinds(t, judge(t, repo, nil), true, test.want...)
 		})
 	}
+}
+
+func TestAHashIsJudgedByItsFunction(t *testing.T) {
+	t.Parallel()
+	inGo := func(header string) string {
+		return "package demo\n\nimport \"crypto/md5\"\n\nfunc " + header + " {\n\th := md5.New()\n\th.Reset()\n}\n"
+	}
+	inPython := func(header, variable string) string {
+		return "import hashlib\ndef " + header + ":\n    " + variable + " = hashlib.md5(email).hexdigest()[:8]\n"
+	}
+	repo := gittest.New(t, with(goProject, files{"old.go": inGo("Old()")}))
+	repo.Commit(files{
+		"a.go": inGo("HashPassword(password string)"), "b.go": inGo("AssignChecksum(body string)"),
+		"a.py": inPython("forgot(email)", "reset_code"), "b.py": inPython("avatar_url(email)", "name"),
+	})
+	mollyFinds(t, judge(t, repo, nil), true, "G401 a.go", "S324 a.py")
 }
 
 func TestGoThatEmbedsWhatIsBuiltLaterIsScanned(t *testing.T) {

@@ -18,7 +18,7 @@ const word = `(\d{1,4}|([A-Z]+|[A-Za-z][a-z]*([A-Z][a-z]{2,})*)\d{0,3})`
 
 var (
 	urlWithPassword = regexp.MustCompile(`\b(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql|sqlserver|` +
-		`oracle|clickhouse|https?|ftps?|smtps?)(?:\+\w+)?://[\w.%-]*:([^\s@/'"<>{}$]+)@[\w.-]+`)
+		`oracle|clickhouse|https?|ftps?|smtps?)(?:\+\w+)?://[\w.%-]*:([^\s@/'"<>{}$\\\x60]+)@[\w.-]+`)
 	// quotedPassword matches one that is assigned, or passed after a user's name.
 	quotedPassword = regexp.MustCompile(`(?i)(?:(?:password|passwd|\bpass)["']?\s*(?::?=|:)|` +
 		`(?:BasicAuth\(|\bauth\s*=\s*\()\s*["'][^"']*["'],)\s*["']([!#%&*+.0-9=?-Z^_a-z~-]{10,64})["']`)
@@ -32,8 +32,14 @@ var (
 	listOfNames = regexp.MustCompile(`^\w+,\s+[a-zA-Z_]\w*(\W|$)`)
 	blanked     = regexp.MustCompile(`[xX]{10}`)
 	// placeholder matches what people write where a password would stand.
-	placeholder = regexp.MustCompile(`(?i)^((my|your|db|the|some)?[_-]?(pass(word|wd)?|pwd?|secret)([_-]?here)?|` +
-		`change[_-]?(me|this|it)|example|test|x+|\*+|\.+|%.*|\[.*\]|\(.*|#.*|redacted|(?-i:[A-Z_]+))$`)
+	placeholder = regexp.MustCompile(`(?i)^((my|your|db|the|some|api|access)?[_-]?` +
+		`(pass(word|wd)?|pwd?|secret|token|key)([_-]?here)?|change[_-]?(me|this|it)|example|test|x+|\*+|\.+|` +
+		`(%(\(\w+\)|\[\d\])?[a-z])+|[%#]\w+[%#]|\[.*\]|\(.*\)|redacted|(?-i:[A-Z_]+))$`)
+	// portAndMore matches what only looks like a password, as in https://host:8443?to=joe@example.org.
+	portAndMore = regexp.MustCompile(`^\d{2,5}([?#&;]\w+=|,)`)
+	// localHost matches the developer's own machine, its containers, and the domains that are kept for examples.
+	localHost = regexp.MustCompile(`^([^.]*|127\.0\.0\.1|0\.0\.0\.0|host\.docker\.internal)$|` +
+		`(^|\.)(example\.(com|org|net)|example|test|invalid|localhost)$`)
 )
 
 // addPasswordRules teaches gitleaks the passwords that people choose. Its own rules are for keys that machines make.
@@ -69,23 +75,29 @@ func weighLeak(rule, match, secret, file string) Severity {
 		return Low
 	case rule == genericRule && (publicName.MatchString(match) || listOfNames.MatchString(match)):
 		return Low
-	case rule != urlRule:
-		return High
-	}
-	address, err := url.Parse(match)
-	if err != nil {
-		return Low // such as a format with %s
-	}
-	password, _ := address.User.Password()
-	host := address.Hostname()
-	isLocal := !strings.Contains(host, ".") || host == "127.0.0.1"
-	looksChosen := len(password) >= 10 && strings.ContainsAny(password, "0123456789")
-	isInDocs := strings.HasPrefix(address.Scheme, "http") && !looksChosen // as where docs explain a URL's parts
-	if isInDocs || placeholder.MatchString(password) || password == address.User.Username() ||
-		isLocal && !looksChosen {
+	case rule == urlRule && protectsNothing(match, secret, file):
 		return Low
 	}
 	return High
+}
+
+// protectsNothing reports whether the password in a URL is a placeholder, or a simple one for a local host or in an
+// example. It does not use url.Parse, which refuses the unescaped punctuation that many drivers accept.
+func protectsNothing(address, password, file string) bool {
+	login, host, _ := strings.Cut(address, "@")
+	isUsersName := strings.HasSuffix(login, "//"+password+":"+password)
+	if decoded, err := url.PathUnescape(password); err == nil {
+		password = decoded
+	}
+	isSimple := len(password) < 10 || !strings.ContainsAny(password, "0123456789")
+	switch {
+	case placeholder.MatchString(password), portAndMore.MatchString(password):
+		return true
+	case localHost.MatchString(host):
+		return isSimple || isUsersName
+	}
+	// Docs explain a URL's parts with such a login.
+	return isExample(file) && (isUsersName || isSimple && strings.HasPrefix(address, "http"))
 }
 
 // isExample reports whether a file is documentation, or a sample of settings.

@@ -37,3 +37,42 @@ func TestWhichSecretsBlock(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichPasswordsInURLsBlock(t *testing.T) {
+	for _, test := range []struct {
+		before, password, host, file string
+		want                         Severity
+	}{
+		{"postgres://app", "Xk9#mP2vLq", "db.acme.com", "a.py", High},
+		{"postgres://app", "Xk9?mP2vLq", "db.acme.com", "a.py", High},
+		{"postgres://app", "Xk9^mP2vLq", "db.acme.com", "a.py", High},
+		{"postgres://app", "#Xk9mP2vLq", "db.acme.com", "a.py", High},
+		{"postgres://app", "%Xk9mP2vLq", "db.acme.com", "a.py", High},
+		{"postgres://app", "Xk9%23mP2vLq", "localhost", "a.py", High},
+		{"postgres://app", "Xk9#mP2vLq", "db.acme.com", "app/api/test-connection/route.ts", High},
+		{"postgres://app", "Xk9#mP2vLq", "db.acme.com", "tests/a.py", Low},
+		{"https://deploy", "Tr0ub4dor", "api.acme.com", "deploy.sh", High},
+		{"https://deploy", "Tr0ub4dor", "api.acme.com", "docs/urls.md", Low},
+		{"postgres://app", "Tr0ub4dor", "db.acme.com", "docs/urls.md", High},
+		{"postgres://admin", "admin", "db.acme.com", "a.py", High},
+		{"postgres://admin", "admin", "db.acme.com", ".env.example", Low},
+		{"postgres://admin", "admin", "db", "compose.yml", Low},
+		{"postgres://admin", "admin", "host.docker.internal", "compose.yml", Low},
+		{"https://foo", "bar", "proxy.example.com", "a.py", Low},
+		{"https://oauth2", "token", "gitlab.com", "a.py", Low},
+		{"postgres://%s", "%s", "db.acme.com", "a.go", Low},
+		{"postgres://app", "%(password)s", "db.acme.com", "a.py", Low},
+		{"postgres://app", "[YOUR-PASSWORD]", "db.acme.com", "a.py", Low},
+		{"postgres://app", "`+password+`", "db.acme.com", "a.go", Low},
+		{"https://acme.com", "8443?to=joe", "acme.com", "a.py", Low},
+	} {
+		got := Low
+		address := test.before + ":" + test.password + "@" + test.host
+		if found := urlWithPassword.FindStringSubmatch(address); found != nil {
+			got = weighLeak(urlRule, found[0], found[1], test.file)
+		}
+		if got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}

@@ -29,12 +29,3 @@ func (p Pattern) Finds(texts ...string) bool {
 
 // Admits reports whether the pattern is unset or matches one of the texts.
 func (p Pattern) Admits(texts ...string) bool { return !p.IsSet() || p.Finds(texts...) }
-
-// IsTestFile reports whether a file, in any language, is named or placed like a test or its data.
-func IsTestFile(file string) bool {
-	return testPath.MatchString(file)
-}
-
-var testPath = regexp.MustCompile(`(^|/)((tests?|e2e)([_-][^/]*)?|[^/]*[_-]tests?|testdata|testing|testutils?|spec|` +
-	`cypress|fixtures|mocks|__(tests|mocks|fixtures|snapshots)__)/|` +
-	`(^|/)(test_[^/]*|(tests?|conftest)\.py|[^/]*(_test|[.-](test|spec)|\.(stories|cy)|[fF]ixtures?)\.[^/]*)$`)

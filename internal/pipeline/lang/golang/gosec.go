@@ -199,7 +199,9 @@ func (r *gosecRun) load(build goBuild, patterns []string) (changed, related []*p
 		return nil, nil, err
 	}
 	if !build.loose {
-		maps.Copy(r.testHelpers, testHelpers(listed))
+		helpers, shippedHelpers := testHelpers(listed, isChanged)
+		maps.Copy(r.testHelpers, helpers)
+		paths = append(paths, shippedHelpers...) // which now count as changed
 	}
 	related, err = loadTypes(config, relatedPackages(listed, isChanged))
 	changed = slices.DeleteFunc(slices.Clone(related), func(pkg *packages.Package) bool { return !isChanged(pkg) })

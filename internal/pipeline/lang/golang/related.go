@@ -66,27 +66,53 @@ func relatedPackages(module []*packages.Package, isChanged func(*packages.Packag
 	return slices.DeleteFunc(module, func(pkg *packages.Package) bool { return !slices.Contains(all, pkg.ID) })
 }
 
-// testHelpers returns the folders of the packages that are named or placed like helpers of tests, such as "e2e" or
-// "servertest", and that no other kind of package imports. Test data is left out, since go does not list it.
-func testHelpers(module []*packages.Package) map[string]bool {
+// looksLikeTests matches a folder whose name has "test" as a word. The name of a library may be that loose, since
+// its importers show whether it is shipped.
+var looksLikeTests = regexp.MustCompile(`(^|[/_-])(tests?|e2e)[/_-]`)
+
+// isNamedForTests reports whether a package is named or placed like a helper of tests, such as "e2e" or "servertest".
+// Test data is left out, since go does not list it.
+func isNamedForTests(pkg *packages.Package) bool {
+	dir := scan.Relative(pkg.Dir) + "/"
+	switch {
+	case project.Under(dir, "testdata"):
+		return false
+	case pkg.Name == "main": // nothing imports a program, so only its place tells a test's from cmd/speed-test
+		return scan.IsTestFile(dir + "main.go")
+	}
+	return scan.IsTestFile(dir) || looksLikeTests.MatchString(dir) ||
+		strings.HasSuffix(dir, "test/") && pkg.Imports["testing"] != nil
+}
+
+// testHelpers reports, by folder, which packages are named for tests and imported by no other kind of package.
+//
+// It also returns the folders of those that have such a name but are shipped, as far as a changed package imports
+// them. The change may be what ships them, and then their flaws are new.
+func testHelpers(
+	module []*packages.Package, isChanged func(*packages.Package) bool,
+) (helpers map[string]bool, shippedHelpers []string) {
 	imports := map[string][]string{}
-	var shipped []string
+	var shipped, changed []string
 	for _, pkg := range module {
 		imports[pkg.ID] = importsOnAnySystem(pkg)
-		dir := scan.Relative(pkg.Dir) + "/"
-		isHelper := scan.IsTestFile(dir) || strings.HasSuffix(dir, "test/") && pkg.Imports["testing"] != nil
-		// Nothing imports a program, so only its place tells a test's from one such as cmd/speed-test.
-		isShippedProgram := pkg.Name == "main" && !project.Under(dir, "test", "tests", "e2e")
-		if !isHelper || isShippedProgram || project.Under(dir, "testdata") {
+		if !isNamedForTests(pkg) {
 			shipped = append(shipped, pkg.ID)
+		}
+		if isChanged(pkg) {
+			changed = append(changed, pkg.ID)
 		}
 	}
 	shipped = reachable(imports, shipped)
-	helpers := map[string]bool{}
+	imported := reachable(imports, changed)
+	helpers = map[string]bool{}
 	for _, pkg := range module {
-		helpers[scan.Relative(pkg.Dir)] = !slices.Contains(shipped, pkg.ID)
+		isShipped := slices.Contains(shipped, pkg.ID)
+		helpers[scan.Relative(pkg.Dir)] = !isShipped
+		if isShipped && isNamedForTests(pkg) && slices.Contains(imported, pkg.ID) {
+			shippedHelpers = append(shippedHelpers, pkg.Dir)
+		}
 	}
-	return helpers
+	return helpers, shippedHelpers
 }
 
 // importsOnAnySystem returns what a package imports, also in the files that this build leaves out.

@@ -3,8 +3,10 @@ package golang
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
+	"wintermute/internal/pipeline/lang"
 	"wintermute/internal/pipeline/scan"
 )
 
@@ -26,8 +28,13 @@ var (
 	isName        = regexp.MustCompile(`[=:]\s*"[A-Za-z]+\d?([ _.:/-]+[A-Za-z]+\d?)+",?\s*$`)
 	chosenSecret  = regexp.MustCompile(`(?i)(pass(word|wd)?|pwd|secret|(secret|signing|api)_?key)"?\s*(:?=|:)`)
 	worldWritable = regexp.MustCompile(`Chmod\(.*(\b0o?[0-7]{2,3}[2367]\b|ModePerm)`)
-	joinsHTML     = regexp.MustCompile(`<\w.*["` + "`" + `]\s*\+|<\w.*%[sv]`)
+	joinsHTML     = regexp.MustCompile(`(?s)<\w.*["` + "`" + `]\s*\+|<\w.*%[sv]`)
 	namesSecret   = regexp.MustCompile(`(?i)token|secret|passw|nonce|salt|session|otp`)
+	// nameOrCall matches a name, with the bracket that makes it a call.
+	nameOrCall = regexp.MustCompile(`\w+\(?`)
+	// sanitisedName matches a variable that is named for what a sanitiser returned.
+	sanitisedName = regexp.MustCompile(`(?i)^(safe|clean|escaped|saniti[sz]ed|quoted)|slug|` +
+		`(?-i:Safe|Clean|Escaped|Saniti[sz]ed|Quoted)`)
 )
 
 // weighGosec returns the severity of a finding, and its fix.
@@ -44,7 +51,7 @@ func weighGosec(f scan.Finding, given scan.Severity) (scan.Severity, string) {
 	case f.Rule == "G302": // any mode above 0600
 		blocks = worldWritable.MatchString(f.Code)
 	case f.Rule == "G203": // any HTML that is not a constant
-		blocks = joinsHTML.MatchString(f.Code) && !sanitiser.MatchString(f.Code) // flows.go finds a bare value
+		blocks = joinsHTML.MatchString(f.Code) && !namesSanitisedValue(f.Code) // flows.go finds a bare value
 	case f.Rule == "G402": // also a setting that the program's user decides
 		blocks = !strings.Contains(f.Message, "may be")
 	case f.Rule == "G101": // any random-looking text under a name such as "token"
@@ -57,6 +64,13 @@ func weighGosec(f scan.Finding, given scan.Severity) (scan.Severity, string) {
 		given = scan.Low
 	}
 	return given, cmp.Or(fixes.For(f.Rule), "See rule "+f.Rule+" in RULES.md at github.com/securego/gosec.")
+}
+
+// namesSanitisedValue reports whether code calls a sanitiser, or uses a variable that is named for the result of one.
+func namesSanitisedValue(code string) bool {
+	return slices.ContainsFunc(nameOrCall.FindAllString(lang.WithoutText(code), -1), func(name string) bool {
+		return strings.HasSuffix(name, "(") && isSanitiser(name) || sanitisedName.MatchString(name)
+	})
 }
 
 var fixes = scan.Fixes{

@@ -236,7 +236,7 @@ var (
 )
 
 func (t *trace) followResult(call *ssa.Call, index int, r route) {
-	if t.heedsChecks && len(t.callees[call]) > 0 && sanitiser.MatchString(nameOf(call).name) {
+	if t.heedsChecks && len(t.callees[call]) > 0 && isSanitiser(nameOf(call).name) {
 		return
 	}
 	inner := r

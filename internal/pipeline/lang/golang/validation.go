@@ -24,6 +24,8 @@ var (
 		`contains|oneof|^in(array|slice|list)`)
 	// sanitiser matches the names of those that are taken to return a safe form of their argument.
 	sanitiser = regexp.MustCompile(`(?i)escape|saniti[sz]e|quote|clean|safe|secure|slug`)
+	// undoesSanitiser matches those among them that do the opposite.
+	undoesSanitiser = regexp.MustCompile(`(^un|Un)(?i:escape|quote|safe)|(^in|In)secure`)
 	// normalises matches the functions whose result can be tested in place of their argument.
 	normalises = regexp.MustCompile(`^(net/url\.Parse.*|\(\*net/url\.URL\)\.Hostname|` +
 		`path(/filepath)?\.(Clean|Abs|Rel|Join|EvalSymlinks)|strings\.(ToLower|ToUpper|TrimSpace))$`)
@@ -157,4 +159,9 @@ func beforeNormalising(v ssa.Value) []ssa.Value {
 		all = append(all, beforeNormalising(input)...)
 	}
 	return all
+}
+
+// isSanitiser reports whether a function's name says that it returns a safe form of its argument.
+func isSanitiser(name string) bool {
+	return sanitiser.MatchString(name) && !undoesSanitiser.MatchString(name)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"wintermute/internal/core/sandbox"
+	"wintermute/internal/pipeline/lang"
 	"wintermute/internal/pipeline/scan"
 	scanners "wintermute/internal/pipeline/scan/pinned"
 	"wintermute/internal/pipeline/toolchain"
@@ -106,7 +107,8 @@ const (
 var (
 	escapes = regexp.MustCompile(`\b(quote|shlex\.join|escape)\(|\b(escaped|quoted)`)
 	// fillsHTML matches a call whose argument is HTML with a value put into it.
-	fillsHTML = regexp.MustCompile(`Markup\(\s*(f["'].*<|["'].*<.*["']\s*(%|\+|\.format))`)
+	fillsHTML = regexp.MustCompile(`(?s)Markup\(\s*((r?f|fr)["'].*<|` +
+		`r?["'].*<.*["']\s*(%|\+|\.format|(r?f|fr)["']))`)
 )
 
 // weighRuff returns the severity of a finding.
@@ -117,8 +119,8 @@ func weighRuff(f scan.Finding) scan.Severity {
 	switch {
 	case strings.Contains(f.Message, "seems safe"): // a constant command
 		return scan.Low
-	case scan.Listed(f.Rule, "S602 S605 S704") && escapes.MatchString(f.Code): // rules.yaml finds what is left bare
-		return scan.Low
+	case scan.Listed(f.Rule, "S602 S605 S704") && escapes.MatchString(lang.WithoutText(f.Code)):
+		return scan.Low // rules.yaml finds what is left bare
 	case f.Rule == "S704" && !fillsHTML.MatchString(f.Code): // such as a rendered template; rules.yaml finds a request
 		return scan.Low
 	case isTest && scan.Listed(f.Rule, ruffAdviceInTests):
