@@ -16,7 +16,7 @@ var (
 	// testFolder matches a name that is about nothing but testing, such as "e2e-tests" or "testutil".
 	// One such as "lab_tests" or "test-connection" is about what the program does.
 	testFolder = regexp.MustCompile(`(^|/)((` + testWord + `[_-]?)*(tests?|e2e)([_-]?` + testWord + `)*|` +
-		`testing|mocks|__(tests|mocks|fixtures|snapshots)__)/`)
+		`testing|mocks|__(tests?|mocks|fixtures|snapshots|stories)__)/`)
 	// routeFolders matches the folders that Next.js turns into a URL, whatever their names.
 	routeFolders = regexp.MustCompile(`(^|/)(app|pages)/api(/[^_/][^/]*)*/`)
 	// scriptTests are the patterns for tests in JavaScript and TypeScript.
