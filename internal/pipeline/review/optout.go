@@ -101,6 +101,10 @@ var (
 // needsOptOut reports whether a condition can have an outcome only if the user has turned the check of certificates
 // off. It is false for what it cannot read.
 func needsOptOut(condition string, outcome bool) bool {
+	const maxBytes = 2000
+	if len(condition) > maxBytes {
+		return false
+	}
 	condition = strings.TrimSpace(condition)
 	shape := outline(condition)
 	for _, operator := range []*regexp.Regexp{orOperator, andOperator} {

@@ -84,6 +84,7 @@ func TestWhichBranchesAskForNoCheckOfCertificates(t *testing.T) {
 		"if verify and ca_file:\n\tpass\nelse:",
 		"if verify:\n\tpass\nif debug:\n\tpass\nelse:",
 		`case "insecure", "":`,
+		"if " + strings.Repeat("insecure || ", 1000) + "insecure {",
 		"if verify_user(name):\n\tpass\nelse:",
 		"if (verify) agent.rejectUnauthorized = FLAW",
 		"if (insecure) warn(); else agent.rejectUnauthorized = FLAW",
