@@ -26,7 +26,8 @@ import (
 	"wintermute/internal/testkit/testenv"
 )
 
-const token = "0f8fad5b-d9cb-469f-a165-70867728950e"
+// uuid stands for a token.
+const uuid = "0f8fad5b-d9cb-469f-a165-70867728950e"
 
 // startMirror serves a sparse index with the crate "left" under any path. Its downloads have the token in theirs.
 func startMirror(t *testing.T) string {
@@ -42,17 +43,19 @@ func startMirror(t *testing.T) string {
 	if err := errors.Join(err, archive.Close(), zipped.Close()); err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(nil)
+	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path.Base(r.URL.Path) {
 		case "config.json":
-			fmt.Fprintf(w, `{"dl": "http://%s/%s"}`, r.Context().Value(http.LocalAddrContextKey), token)
+			fmt.Fprintf(w, `{"dl": "http://%s/%s"}`, server.Listener.Addr(), uuid)
 		case "left":
 			fmt.Fprintf(w, `{"name":"left","vers":"1.0.0","deps":[],"features":{},"cksum":"%x"}`,
 				sha256.Sum256(crate.Bytes()))
 		default:
 			_, _ = w.Write(crate.Bytes())
 		}
-	}))
+	})
+	server.Start()
 	t.Cleanup(server.Close)
 	return "sparse+" + server.URL
 }
@@ -66,8 +69,8 @@ func TestAMirrorsTokenStaysOutOfTheJail(t *testing.T) {
 		isCommitted, isMissed bool
 	}{
 		"only its downloads have one":     {path: "ContosoEngineering", dependency: "left = '1'"},
-		"its address has one":             {path: token, dependency: "left = '1'", isMissed: true},
-		"the project needs nothing of it": {path: token},
+		"its address has one":             {path: uuid, dependency: "left = '1'", isMissed: true},
+		"the project needs nothing of it": {path: uuid},
 		"the project has the same address": {
 			path: "crates-io-mirror-2027", dependency: "left = '1'", isCommitted: true,
 		},
@@ -100,11 +103,11 @@ func TestAMirrorsTokenStaysOutOfTheJail(t *testing.T) {
 			}))
 			missing := fmt.Sprint(checks.SetUpError(outcome.Missing))
 			if len(outcome.Findings) > 0 || (outcome.Passed == 0) != test.isMissed ||
-				strings.Contains(missing, "source.mirror") != test.isMissed || strings.Contains(missing, token) {
+				strings.Contains(missing, "source.mirror") != test.isMissed || strings.Contains(missing, uuid) {
 				t.Errorf("%+v", outcome)
 			}
 			setup := toolchain.Setup{Mounts: langtest.Must(rust.Language{}.Setup(kit)).Mounts}
-			if found := langtest.Shell(t, kit, setup, "grep -rl "+token+" /wintermute/cargo"); found != "" {
+			if found := langtest.Shell(t, kit, setup, "grep -rl "+uuid+" /wintermute/cargo"); found != "" {
 				t.Errorf("the token is in %s", found)
 			}
 		})
