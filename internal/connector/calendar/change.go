@@ -87,7 +87,8 @@ func (cs calendars) planChange(turn *tool.Turn, args changeArguments) (tool.Step
 		return tool.Step{}, err
 	}
 	c.Owner = c.calendar.owner
-	step := tool.Step{Action: policy.Action{Kind: policy.Query}, Summary: cmp.Or(c.Title, args.ID), Run: c.prepare}
+	summary := "prepare: " + cmp.Or(c.Title, args.ID)
+	step := tool.Step{Action: policy.Action{Kind: policy.Query}, Summary: summary, Run: c.prepare}
 	return step, c.check()
 }
 
@@ -100,7 +101,7 @@ func (c *change) check() error {
 	case args.ID == "" && args.Series:
 		return invalid("A new event cannot repeat. Create each one, or tell the owner.")
 	case args.Cancel == hasEdits:
-		return invalid("Give either cancel or what to change.")
+		return invalid("Give either cancel or what to change. A field cannot be emptied.")
 	case args.Calendar != "" && !strings.EqualFold(args.Calendar, c.calendar.name):
 		return invalid("An event cannot move to another calendar. Create it there, and cancel this one.")
 	case len(c.Invite) > maxInvited:
@@ -214,6 +215,11 @@ func (c *change) setTimes() error {
 	if start.IsZero() {
 		start = c.old.start
 		startIsDate = c.old.AllDay
+	}
+	if startIsDate && end.IsZero() && c.old != nil && !c.old.AllDay { // it moves to that day, and keeps its time
+		old := c.old.start.In(c.zone)
+		start = time.Date(start.Year(), start.Month(), start.Day(), old.Hour(), old.Minute(), old.Second(), 0, c.zone)
+		startIsDate = false
 	}
 	length := time.Hour
 	if c.old != nil && c.old.AllDay == startIsDate {

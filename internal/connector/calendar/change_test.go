@@ -67,6 +67,15 @@ func TestAnEventIsCreatedMovedAndCancelled(t *testing.T) {
 	r.Equal("cards", len(r.Owner.Cards), 6)
 }
 
+func TestAnEventThatMovesToADayKeepsItsTime(t *testing.T) {
+	r := newRig(t)
+	r.Result("change_event", "title", "Dentist", "start", "2027-03-02T15:00", "end", "2027-03-02T15:45")
+	r.change("2027-03-02", "start", "2027-04-01") // the clocks change in between
+	r.Equal("moved", listed(r.World), "04-01 15:00-15:45 Dentist")
+	r.change("2027-04-01", "start", "2027-04-02", "end", "2027-04-02")
+	r.Equal("with an end", listed(r.World), "04-02 all day Dentist")
+}
+
 func TestOneOccurrenceChangesAndTheRestStays(t *testing.T) {
 	r := newRig(t)
 	r.do("PUT", "", export(t, "google"))

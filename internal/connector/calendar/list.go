@@ -34,6 +34,8 @@ func (cs calendars) planList(turn *tool.Turn, args listArguments) (tool.Step, er
 	if err != nil {
 		return tool.Step{}, err
 	}
+	isWholeDays := within.start.Equal(midnight(within.start, 0)) && within.end.Equal(midnight(within.end, 0))
+	summary := strings.TrimSuffix(within.describe(isWholeDays), " all day")
 	run := func(ctx context.Context) (tool.Result, error) {
 		events, problems, err := cs.gather(ctx, within)
 		if err != nil {
@@ -45,18 +47,21 @@ func (cs calendars) planList(turn *tool.Turn, args listArguments) (tool.Step, er
 		} else {
 			entries = eventEntries(events, args.Query)
 		}
-		heading := strings.Join(append([]string{"Times are the owner's."}, problems...), "\n")
+		heading := "Times are the owner's."
+		if args.To == "" && (args.From == "" || args.Query != "") { // the model has not chosen the range
+			heading += " Looked at: " + summary + "."
+		}
+		heading = strings.Join(append([]string{heading}, problems...), "\n")
 		result := tool.Text(protocol.Model, heading)
 		result.Parts = append(result.Parts, fit(entries, turn.ResultBytes-len(heading))...)
 		result.Failure = strings.Join(problems, " ")
 		return result, nil
 	}
-	isWholeDays := within.start.Equal(midnight(within.start, 0)) && within.end.Equal(midnight(within.end, 0))
-	summary := strings.TrimSuffix(within.describe(isWholeDays), " all day")
 	return tool.Step{Action: policy.Action{Kind: policy.Query}, Summary: summary, Reads: resource, Run: run}, nil
 }
 
 // rangeOf starts today by default. Without an end it is that day, or a week if it has no start either.
+// A search for words with neither takes a year.
 func (cs calendars) rangeOf(args listArguments) (span, error) {
 	start, _, err := connector.ParseTime("from", args.From, cs.zone)
 	if err != nil {
@@ -70,6 +75,9 @@ func (cs calendars) rangeOf(args listArguments) (span, error) {
 	if start.IsZero() {
 		start = midnight(time.Now().In(cs.zone), 0)
 		days = 7
+		if args.Query != "" {
+			days = 366
+		}
 	}
 	if end.IsZero() {
 		end = midnight(start, days)

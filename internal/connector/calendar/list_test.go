@@ -190,3 +190,10 @@ func TestSearchCannotSpellOutASecret(t *testing.T) {
 	w = linked(t, events("DTSTART:20270301T090000Z SUMMARY:Login DESCRIPTION:"+strings.Repeat("x", 1980)+password))
 	w.Lacks(w.Result("list_events", "from", "2027-03-01", "query", password[:18]), "Login")
 }
+
+func TestASearchWithoutDatesTakesAYearAndSaysSo(t *testing.T) {
+	holiday := time.Now().AddDate(0, 3, 0)
+	w := linked(t, events("DTSTART:"+holiday.Format("20060102")+" SUMMARY:Holiday"))
+	w.Contains(w.Result("list_events", "query", "holiday"), holiday.Format(time.DateOnly), "Looked at: ")
+	w.Contains(w.Result("list_events"), "Looked at: ", "None.")
+}

@@ -120,7 +120,7 @@ func (s *Settings) discover(ctx context.Context, w connector.Wizard) (string, er
 	}
 	found, err := s.findCalendars(ctx, given)
 	if err != nil {
-		return "", fmt.Errorf("found no calendar at %s: %w", given.Host, err)
+		return "", fmt.Errorf("found no calendar at %s with this user and password: %w", given.Host, err)
 	}
 	var urls, labels []string
 	for _, c := range found {
