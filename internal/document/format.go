@@ -101,7 +101,7 @@ func Unsupported(head []byte) error {
 		return refusal.New(refusal.UnsupportedType, "This is an Office file in an old format (.doc, .xls, .ppt, .msg) "+
 			"or with a password, which cannot be read. Save it as .docx, .xlsx, .pptx or .eml, without a password.")
 	case strings.HasPrefix(kind, "text/") || kind == "application/octet-stream":
-		return refusal.New(refusal.UnsupportedType, "This has zero bytes, as binary data (application/octet-stream) "+
+		return refusal.New(refusal.UnsupportedType, "This holds NUL bytes, as binary data (application/octet-stream) "+
 			"and UTF-16 without a byte-order mark do, so it is not read as text.")
 	}
 	return refusal.New(refusal.UnsupportedType,

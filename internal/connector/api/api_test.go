@@ -92,12 +92,14 @@ func TestListedCallsRunUnaskedInTheirNormalForm(t *testing.T) {
 	w.Equal("the token", s.header.Get("Authorization"), "Bearer "+token)
 	call(w, "", "states//x/../Küche 1/?payment_method=card&a=1,2", "")
 	call(w, "GET", "/history", "")
+	call(w, "GET", "/history?end=2027-01-08T10:00:00+01:00&q=a+1", "")
 	call(w, "GET", "/history/period/2027-01-08T00:00:00+01:00", "")
 	call(w, "POST", "/services/light/turn_on", `{"entity_id":"light.hall"}`)
 	want := []string{
 		"GET /base/states/light.hall",
 		"GET /base/states/K%C3%BCche%201/?a=1%2C2&payment_method=card",
 		"GET /base/history",
+		"GET /base/history?end=2027-01-08T10%3A00%3A00%2B01%3A00&q=a+1",
 		"GET /base/history/period/2027-01-08T00:00:00+01:00",
 		`POST /base/services/light/turn_on {"entity_id":"light.hall"}`,
 	}

@@ -8,8 +8,10 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"wintermute/internal/core/refusal"
@@ -33,6 +35,9 @@ type request struct {
 	body     string
 }
 
+// zoneOffset matches the plus of a time such as 10:00+01:00, which does not stand for a space.
+var zoneOffset = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(T[\d:.]{5,})\+(\d\d)`) })
+
 func invalid(format string, args ...any) error {
 	return refusal.New(refusal.InvalidArguments, format, args...)
 }
@@ -50,7 +55,7 @@ func newRequest(method, target, body string) (request, error) {
 		return r, invalid("Give only the path below the API's base, such as /items?done=false.")
 	}
 	var err error
-	r.query, err = url.ParseQuery(query)
+	r.query, err = url.ParseQuery(zoneOffset().ReplaceAllString(query, "${1}%2B${2}"))
 	if err != nil {
 		return r, invalid("The query cannot be read: %s. Write %% as %%25, and ; as %%3B.", err)
 	}

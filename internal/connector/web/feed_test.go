@@ -14,6 +14,10 @@ func TestAFeedIsAListOfItems(t *testing.T) {
 			"<item><title>Tea &amp; cake</title><link>http://a.test/tea?a=1&amp;b=2</link>" +
 			"<pubDate>Fri, 08 Jan 2027 10:00:00 +0100</pubDate>" +
 			"<description><![CDATA[<p>New <b>today</b>.</p><p>Come early.</p>]]></description></item></channel></rss>"},
+		"RSS with only a guid": {"text/xml", "<rss version='2.0'><channel><title>Café news</title>" +
+			"<item><title>Tea &amp; cake</title><guid>http://a.test/tea?a=1&amp;b=2</guid>" +
+			"<pubDate>Fri, 08 Jan 2027 09:00:00 GMT</pubDate>" +
+			"<description>New today. Come early.</description></item></channel></rss>"},
 		"Atom": {"application/atom+xml", "\ufeff<feed xmlns='http://www.w3.org/2005/Atom'>" +
 			"<title>Café news</title><entry>" +
 			"<title>Tea &amp; cake</title><link href='/tea?a=1&amp;b=2'/><updated>2027-01-08T09:00:00Z</updated>" +

@@ -35,6 +35,9 @@ func feedText(data []byte, address string) (string, error) {
 		if date := cmp.Or(item.PublishedParsed, item.UpdatedParsed); date != nil {
 			out.WriteString(date.UTC().Format(" (2006-01-02 15:04 UTC)"))
 		}
+		if item.Link == "" && feed.FeedType == "rss" && strings.HasPrefix(item.GUID, "http") {
+			item.Link = item.GUID // RSS takes a guid for the item's address
+		}
 		if target, err := base.Parse(strings.TrimSpace(item.Link)); err == nil && item.Link != "" {
 			out.WriteString("\n  " + target.String())
 		}
