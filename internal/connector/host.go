@@ -42,12 +42,20 @@ type Host struct {
 // FileReader returns the bytes of a file that the model may read.
 type FileReader func(ctx context.Context, turn *tool.Turn, path string) ([]byte, error)
 
-// ReadFile returns a file in a workspace or below /scratch, for a connector that sends it on.
+// ReadFile returns a file in a workspace or the scratch folder, for a connector that sends it on.
 func (h *Host) ReadFile(ctx context.Context, turn *tool.Turn, path string) ([]byte, error) {
 	read := h.WorkspaceFile
-	if name, inScratch := strings.CutPrefix(path, "/scratch/"); inScratch {
+	name, inScratch := strings.CutPrefix(path, "/scratch/")
+	if inScratch {
 		read = h.ScratchFile
 		path = name
+	}
+	// Commands and save_as name a file relative to the scratch folder.
+	first, _, _ := strings.Cut(path, "/")
+	if _, isWorkspace := h.Config.Workspaces[first]; !inScratch && !isWorkspace && h.ScratchFile != nil {
+		if data, err := h.ScratchFile(ctx, turn, path); err == nil {
+			return data, nil
+		}
 	}
 	if read == nil {
 		return nil, refusal.New(refusal.NotFound, "There is no such file in a workspace or below /scratch.")

@@ -6,7 +6,10 @@
 package mail
 
 import (
+	"cmp"
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	netmail "net/mail"
 	"time"
@@ -41,7 +44,8 @@ type account struct {
 func (s *Settings) open(h *connector.Host) (*account, error) {
 	sender, err := s.sender()
 	if err != nil {
-		return nil, config.Errorf("%q is not a mail address; give yours as from", s.User)
+		return nil, config.Errorf("%q is not a mail address; give yours as from, and put a name with a comma in quotes",
+			cmp.Or(s.From, s.User))
 	}
 	a := &account{
 		host:            h,
@@ -70,12 +74,11 @@ func (d *Declaration) Open(h *connector.Host) (connector.Opened, error) {
 	if err != nil {
 		return connector.Opened{}, err
 	}
-	const actions = "action: archive, trash, read, unread, flag, unflag or a folder."
 	tools := []tool.Tool{
 		tool.New("search_mail", "Dates: YYYY-MM-DD.", a.planSearch),
 		tool.New("read_mail", "Read a thread or attachment.", a.planRead),
 		tool.New("draft_mail", "reply_to: a mail id.", a.planDraft),
-		tool.New("organize_mail", actions, a.planOrganize).Rare(),
+		tool.New("organize_mail", organizeActions, a.planOrganize).Rare(),
 	}
 	if a.smtp != nil {
 		tools = append(tools, tool.New("send_mail", "attach: paths or attachment ids. Or give a draft id.", a.planSend))
@@ -125,7 +128,7 @@ func (d *Declaration) Checks(h *connector.Host) []connector.Check {
 		}
 		return d.Settings.try(ctx, h.Config)
 	}
-	const fix = "check the servers and the user in [mail]; most providers need an app password"
+	const fix = "check the servers, user and password_file in [mail]; most providers need an app password"
 	return []connector.Check{{Name: "mail", Fix: fix, Run: run}}
 }
 
@@ -138,6 +141,9 @@ func (s *Settings) try(ctx context.Context, c *config.Config) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	session, err := a.connect(ctx)
+	if _, isUnknown := errors.AsType[x509.UnknownAuthorityError](err); isUnknown {
+		return "", fmt.Errorf("%w; for a server of your own, give its certificate as --certificate-file", err)
+	}
 	if err != nil {
 		return "", err
 	}

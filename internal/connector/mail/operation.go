@@ -47,6 +47,9 @@ func (s *session) apply(op operation) (operation, error) {
 	}
 	if op.MoveTo != "" {
 		moved, err := s.move(op.Folder, imap.UIDSetNum(uidsOf(mails)...), op.MoveTo)
+		if err == nil && !s.keepsAll(op.Folder) {
+			_ = s.noteRelocation(mails, moved) // without it, an older change to these mails cannot be undone
+		}
 		return operation{selection: moved, MoveTo: op.Folder}, err
 	}
 	inverse := op
@@ -66,13 +69,16 @@ func (s *session) setFlag(uids imap.UIDSet, flag imap.Flag, set bool) error {
 	return s.client.Store(uids, change, nil).Close()
 }
 
+// keepsAll reports whether a folder shows all mail, also what is put elsewhere.
+// Removing a mail from it could delete it.
+func (s *session) keepsAll(folder string) bool { return folder == s.folderFor(imap.MailboxAttrAll) }
+
 // move takes mails from the open folder to another, and returns where they are then.
 func (s *session) move(from string, uids imap.UIDSet, to string) (selection, error) {
 	if err := errors.Join(s.needUIDPlus(), s.ensure(to)); err != nil {
 		return selection{}, err
 	}
-	// A folder that shows all mail keeps what is also put elsewhere. Removing a mail from it could delete it.
-	keepsAll := from == s.folderFor(imap.MailboxAttrAll)
+	keepsAll := s.keepsAll(from)
 	if s.client.Caps().Has(imap.CapMove) && !keepsAll {
 		moved, err := s.client.Move(uids, to).Wait()
 		if err != nil {
@@ -116,6 +122,10 @@ func (a *account) undo(ctx context.Context, id string) error {
 	}
 	if len(operations) == 0 {
 		return refusal.New(refusal.NotFound, "there is no such change to your mail, or it was undone already")
+	}
+	operations, err = a.follow(operations)
+	if err != nil {
+		return err
 	}
 	s, err := a.connect(ctx)
 	if err != nil {

@@ -20,6 +20,8 @@ import (
 // maxOrganized is how many mails fit on one card.
 const maxOrganized = 250
 
+const organizeActions = "action: archive, trash, read, unread, flag, unflag or a folder."
+
 var flagActions = map[string]operation{
 	"read":   {Flag: imap.FlagSeen, Set: true},
 	"unread": {Flag: imap.FlagSeen},
@@ -49,7 +51,9 @@ func (a *account) planOrganize(_ *tool.Turn, args organizeArguments) (tool.Step,
 		next, err := s.prepareToOrganize(ctx, uids, args.Action)
 		return tool.Result{Next: next}, err
 	}
-	return tool.Step{Action: policy.Action{Kind: policy.Query}, Summary: args.Action, Run: a.inSession(prepare)}, nil
+	return tool.Step{
+		Action: policy.Action{Kind: policy.Query}, Summary: "prepare: " + args.Action, Run: a.inSession(prepare),
+	}, nil
 }
 
 func (s *session) prepareToOrganize(
@@ -132,8 +136,11 @@ func (s *session) operationFor(action string) (operation, error) {
 		return operation{MoveTo: s.folderOrNewFor(imap.MailboxAttrTrash)}, nil
 	}
 	folder, err := s.folderNamed(action)
+	if err != nil {
+		return operation{}, refusal.New(refusal.NotFound, "%s %s", organizeActions, refusal.From(err).Text)
+	}
 	// What lies under Sent decides whom the owner has written to, and a draft is one tap from being sent.
-	if err == nil && (folder == s.folderFor(imap.MailboxAttrSent) || folder == s.folderFor(imap.MailboxAttrDrafts)) {
+	if folder == s.folderFor(imap.MailboxAttrSent) || folder == s.folderFor(imap.MailboxAttrDrafts) {
 		err = refusal.New(refusal.PolicyRefused, "Mail cannot be moved to %s.", folder)
 	}
 	return operation{MoveTo: folder}, err
@@ -160,6 +167,10 @@ func (op operation) describe(count int) string {
 
 // organize applies operations until one fails. What was done by then can be undone.
 func (s *session) organize(operations []operation) (tool.Result, error) {
+	operations, err := s.follow(operations) // an earlier call on the same card may have moved the mails
+	if err != nil {
+		return tool.Result{}, err
+	}
 	var inverses []operation
 	var failure error
 	count := 0
@@ -181,15 +192,29 @@ func (s *session) organize(operations []operation) (tool.Result, error) {
 		return tool.Text(protocol.Model, "Done. There is nothing to undo."), nil
 	}
 	line := operations[0].describe(count)
-	result := tool.Text(protocol.Model, line+".")
+	result := tool.Text(protocol.Model, line+"."+newIDs(inverses))
 	result.Changed = resource
 	if failure != nil {
 		result.Failure = failure.Error()
 		result.Parts[0].Text += " The rest failed: " + failure.Error()
 	}
-	err := s.host.Store.Update(func(tx *store.Tx) (err error) {
+	err = s.host.Store.Update(func(tx *store.Tx) (err error) {
 		result.Undoable, err = keepUndo(tx, line, inverses...)
 		return err
 	})
 	return result, err
+}
+
+// newIDs names the mails that some operations would move back, unless they are more than a page.
+func newIDs(inverses []operation) string {
+	var ids []string
+	for _, op := range inverses {
+		for _, uid := range op.UIDs {
+			ids = append(ids, mailID{folder: op.Folder, uid: uid}.String())
+		}
+	}
+	if inverses[0].MoveTo == "" || len(ids) > maxMailsPerPage {
+		return ""
+	}
+	return " New ids: " + strings.Join(ids, ", ") + "."
 }

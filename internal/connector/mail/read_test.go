@@ -172,3 +172,25 @@ func TestAQuotationOfTheAssistantVouchesForNoLink(t *testing.T) {
 		w.Lacks(out.Reply.Parse().HTML(), `href="`+ours)
 	}
 }
+
+func TestASenderIsFoundInAnyOrderOfTheName(t *testing.T) {
+	r := newRig(t)
+	r.add("INBOX", "From: \"Lee, Bob\" <bob@example.org>\nSubject: Ours\n\nHi")
+	r.add("INBOX", "From: Bob Other <other@example.org>\nSubject: Theirs\n\nHi")
+	for _, from := range []string{"Bob Lee", `"Lee, Bob" <bob@example.org>`, "bob@example.org"} {
+		got := r.Result("search_mail", "from", from)
+		r.Contains(got, "Ours")
+		r.Lacks(got, "Theirs")
+	}
+}
+
+func TestAStubGivesWayToTheHTMLPart(t *testing.T) {
+	w, server := inMemory(t)
+	const html = "<p>Your <b>flight</b> leaves at ten from gate 4. The booking code is XK29PQ."
+	for _, plain := range []string{"This mail needs HTML.", "Your flight leaves at ten from gate 4. Code: XK29PQ."} {
+		w.Check(server.Add("INBOX", "Content-Type: multipart/alternative; boundary=b\n\n--b\n\n"+plain+
+			"\n--b\nContent-Type: text/html\n\n"+html+"\n--b--\n"))
+	}
+	w.Contains(w.Result("read_mail", "id", "INBOX/1"), "The booking code is XK29PQ.")
+	w.Contains(w.Result("read_mail", "id", "INBOX/2"), "Code: XK29PQ.")
+}

@@ -90,8 +90,9 @@ func (q search) criteria() imap.SearchCriteria {
 			c.Text = append(c.Text, strings.Fields(piece)...)
 		}
 	}
-	if q.From != "" {
-		c.Header = []imap.SearchCriteriaHeaderField{{Key: "From", Value: plain.Line(q.From, 500)}}
+	// Each word counts by itself, since a name may be written as "Lee, Ann".
+	for word := range strings.FieldsSeq(plain.Line(q.From, 500)) {
+		c.Header = append(c.Header, imap.SearchCriteriaHeaderField{Key: "From", Value: strings.Trim(word, `",<>`)})
 	}
 	if q.Unread {
 		c.NotFlag = []imap.Flag{imap.FlagSeen}

@@ -50,7 +50,7 @@ func (a *account) planSend(turn *tool.Turn, args sendArguments) (tool.Step, erro
 	}
 	return tool.Step{
 		Action:  policy.Action{Kind: policy.Query},
-		Summary: cmp.Or(args.To, args.ReplyTo, args.Draft),
+		Summary: "prepare: " + cmp.Or(args.To, args.ReplyTo, args.Draft),
 		Run:     a.inSession(prepare),
 	}, nil
 }

@@ -46,6 +46,9 @@ func fromFlags(ctx context.Context, w connector.Wizard, s Settings) (Settings, e
 		return s, config.Errorf("give --provider (%s) or --imap, --user, and --password-file or --client-id",
 			strings.Join(presetIDs(), ", "))
 	}
+	if strings.Contains(s.IMAP+s.SMTP, "/") {
+		return s, config.Errorf("give --imap and --smtp as a host and a port, such as mail.example.org:993")
+	}
 	for _, path := range []*string{&s.PasswordFile, &s.CertificateFile} {
 		if *path == "" {
 			continue

@@ -12,6 +12,7 @@ import (
 
 	"wintermute/internal/core/event"
 	"wintermute/internal/testkit/realserver"
+	"wintermute/internal/testkit/scripted"
 	"wintermute/internal/testkit/testenv"
 )
 
@@ -128,6 +129,32 @@ func TestManyMailsAreOrganizedOnOneCardAndPutBack(t *testing.T) {
 	r.Equal("trash", r.subjects("Trash"), []string{"A"})
 }
 
+func TestChangesFollowMailThatWasMoved(t *testing.T) {
+	for name, actions := range map[string][]string{
+		"read first": {"read", "archive"}, "archived first": {"archive", "read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.add("INBOX", letter("The longest"))
+			r.add("INBOX", letter("B"))
+			r.add("INBOX", letter("C"))
+			arguments := map[string]string{
+				"read":    `{"ids":["INBOX/1","INBOX/3"],"action":"read"}`,
+				"archive": `{"ids":["INBOX/1","INBOX/2"],"action":"archive"}`,
+			}
+			both := scripted.Call("organize_mail", arguments[actions[0]]).And("organize_mail", arguments[actions[1]])
+			changes := r.Say("Tidy up", both).Undoable
+			r.Contains(string(r.LastRequest().Body), "New ids: Archive/1, Archive/2.")
+			r.Equal("read in the archive", r.subjects("Archive", imap.FlagSeen), []string{"The longest"})
+			r.Equal("read in the inbox", r.subjects("INBOX", imap.FlagSeen), []string{"C"})
+			r.Check(r.Undo("test", changes[1].Ref))
+			r.Check(r.Undo("test", changes[0].Ref))
+			r.Equal("back in the inbox", len(r.subjects("INBOX")), 3)
+			r.Equal("still read", len(r.subjects("INBOX", imap.FlagSeen)), 0)
+		})
+	}
+}
+
 func TestMailIsMovedOnAServerWithoutMove(t *testing.T) {
 	w, server := inMemory(t)
 	w.Check(server.Add("INBOX", letter("A")))
@@ -153,6 +180,10 @@ func TestAnAttachmentIsSavedWorkedOnAndSent(t *testing.T) {
 		call("send_mail", "reply_to", "INBOX/1", "text", "Sorted.", "attach", []string{"/scratch/sorted.txt"}))
 	w.Equal("cards", len(w.Owner.Cards), 1)
 	w.Contains(fmt.Sprint(server.Delivered()), base64.StdEncoding.EncodeToString([]byte("apple\npear\n")))
+
+	w.Say("Send the list as it was", call("read_mail", "id", "INBOX/1:1", "save_as", "list.txt"),
+		call("send_mail", "to", "bob@example.org", "text", "As it was.", "attach", []string{"list.txt"}))
+	w.Contains(fmt.Sprint(server.Delivered()), "As it was.", "filename=list.txt")
 }
 
 func TestASubjectIsReadAsItIsShown(t *testing.T) {

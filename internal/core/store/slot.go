@@ -50,6 +50,9 @@ func UndoRecord[T any](kind, id string) Slot[T] { return Slot[T]{kind + ":" + id
 // MailDraft holds what the assistant wrote in the draft with this id.
 func MailDraft[T any](id string) Slot[T] { return Slot[T]{"mail_draft:" + id} }
 
+// MailMoves holds where the mails that the assistant moved last have gone.
+func MailMoves[T any]() Slot[T] { return Slot[T]{"mail_moves"} }
+
 // changeState holds what the owner has done about a change.
 func changeState(ref string) Slot[ChangeState] { return Slot[ChangeState]{"change:" + ref} }
 

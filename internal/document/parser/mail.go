@@ -145,7 +145,7 @@ func (r *mailReader) attach(body io.Reader, name, mediaType, charset string) {
 	}
 }
 
-// parts returns the text of all parts or, of alternatives, the first that has any, which is the plainest.
+// parts returns the text of all parts or, of alternatives, the plainest that is more than a stub.
 // Some programs attach files only to a later alternative, so a list of attachments takes in all of them.
 func (r *mailReader) parts(parts message.MultipartReader, areAlternatives bool, depth int) (string, error) {
 	var texts []string
@@ -159,13 +159,24 @@ func (r *mailReader) parts(parts message.MultipartReader, areAlternatives bool, 
 		}
 		text, err := r.part(entity, depth)
 		if areAlternatives && len(texts) > 0 {
+			if err == nil && isStubOf(texts[0], text) {
+				texts[0] = text
+			}
 			continue
 		}
-		if err != nil || areAlternatives && text != "" && !r.listsAttachments {
+		if err != nil || areAlternatives && len(text) > maxStubBytes && !r.listsAttachments {
 			return text, err
 		}
 		if text != "" {
 			texts = append(texts, text)
 		}
 	}
+}
+
+// maxStubBytes bounds a plain part that only points to the HTML one.
+const maxStubBytes = 500
+
+// isStubOf reports whether one alternative is short, and says much less than another.
+func isStubOf(short, other string) bool {
+	return len(short) <= maxStubBytes && 2*len(strings.Fields(short)) < len(strings.Fields(other))
 }
