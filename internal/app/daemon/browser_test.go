@@ -54,7 +54,7 @@ func (b browser) eval(script string) string {
 
 func (b browser) until(condition string) {
 	b.Helper()
-	deadline := time.Now().Add(30 * time.Second)
+	deadline := time.Now().Add(time.Minute)
 	for ; b.eval("!!("+condition+")") != "true"; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatalf("waited in vain for %s:\n%s", condition, b.eval("document.body.innerText"))

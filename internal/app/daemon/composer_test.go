@@ -104,6 +104,9 @@ func TestFilesAreAddedRemovedPastedAndDropped(t *testing.T) {
 func TestTwoLargeDocumentsGoWithOneMessage(t *testing.T) {
 	testenv.Need(t, "pdftotext")
 	jailtest.Need(t)
+	if testing.Short() {
+		t.Skip("takes most of a minute under the race detector")
+	}
 	r := newRig(t, "")
 	b := r.signedIn()
 	large := func(text string) string { // the padding is a comment, before the pointer to the table

@@ -168,7 +168,7 @@ func (d *Declaration) Checks(*connector.Host) []connector.Check {
 	for _, name := range d.names() {
 		checks = append(checks, connector.Check{
 			Name: "calendar " + name,
-			Fix:  "check [calendar." + name + "] and its password or link; `wintermute init calendar` finds its address",
+			Fix:  "check [calendar." + name + "] and its password; `wintermute init calendar` finds its address",
 			Run:  d.Calendars[name].try,
 		})
 	}
