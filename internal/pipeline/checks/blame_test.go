@@ -170,7 +170,14 @@ func TestNodeChecks(t *testing.T) {
 		}
 	}
 	untidy, broken := files{"b.js": "// untidy\n"}, files{"a.js": "exports.a = 2\n"}
+	twoSuites := with(base, files{
+		"package.json": `{"scripts": {"test": "touch built && node --test old.test.js && node --test a.test.js"}}`,
+		"old.test.js":  "require('node:test')('old', () => require('node:assert').fail())\n",
+		"a.js":         "require('node:fs').statSync('built'); exports.a = 1\n",
+	})
 	expectBlame(t, map[string]blameCase{
+		"an old failure lets the next runner run": {base: twoSuites, change: files{"c.js": ""}},
+		"and hides no failure of that":            {base: twoSuites, change: broken, vetoes: "tests-failed"},
 		"an old lint fault lets the tests run": {
 			base: with(base, untidy), change: files{"c.js": ""}, installed: eslint("9.2.0"),
 		},
@@ -191,6 +198,16 @@ func TestNodeChecks(t *testing.T) {
 			base: base, change: broken, installed: eslint("10.0.0"), vetoes: "tests-failed",
 		},
 	})
+}
+
+func TestATestFileThatCannotLoadShowsWhy(t *testing.T) {
+	testenv.Need(t, "node")
+	jailtest.Need(t)
+	base := files{"package.json": `{"scripts": {"test": "node --test"}}`, "a.test.mjs": "import 'node:test'\n"}
+	outcome := blameCase{base: base, change: files{"a.test.mjs": "import './nope.mjs'\n"}}.run(t)
+	if len(outcome.Findings) != 1 || !strings.Contains(outcome.Findings[0].Code, "nope.mjs") {
+		t.Errorf("got %+v", outcome.Findings)
+	}
 }
 
 func TestRustfmtBindsOnlyThoseWhoKeepToIt(t *testing.T) {

@@ -45,9 +45,21 @@ func failedTests(output string) (tests []failedTest) {
 			account = account[:end[0]]
 		}
 		name := strings.Join(strings.Fields(output[heading[2]:heading[3]]), " ")
+		if strings.HasSuffix(strings.TrimSpace(account), "'test failed'") {
+			account = printedBefore(output, name) + account
+		}
 		tests = append(tests, failedTest{name, account})
 	}
 	return tests
+}
+
+// printedBefore returns what a file printed that node --test could not run, such as the error of an import.
+func printedBefore(output, file string) string {
+	before, _, _ := strings.Cut(output, "\n✖ "+file)
+	if end := max(strings.LastIndex(before, "\n✔ "), strings.LastIndex(before, "\n✖ ")); end >= 0 {
+		_, before, _ = strings.Cut(before[end+1:], "\n")
+	}
+	return before + "\n"
 }
 
 // testFaults returns one fault for each test that failed. Unless the output accounts for as many as its summary

@@ -1,22 +1,27 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"wintermute/internal/core/plain"
 	"wintermute/internal/pipeline/lang"
 )
 
-// step is a script, or a part of one. A part has no name.
-type step struct{ name, script string }
+// step is a script, or a part of one. A part has no name, and is shown by its title or else its script.
+type step struct{ name, script, title string }
 
 var (
 	// scriptCall matches a command that only runs another script.
 	scriptCall = regexp.MustCompile(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|node --run|pnpm|yarn) ([\w:.-]+)$`)
 	// compiler matches a check that may also write what later commands need.
 	compiler = regexp.MustCompile(`^(?:npx )?(?:tsc|tsgo|vue-tsc)\b`)
+	// testRunner matches a command that runs tests, itself or by another script.
+	testRunner = regexp.MustCompile(`^(?:\w+=\S* )*(?:(?:npx )?(?:mocha|jest|vitest|ava|tap|playwright test)\b|` +
+		`node .*--test\b|(?:(?:npm|pnpm|yarn|bun) run|node --run|pnpm|yarn) test[\w:.-]*$)`)
 	// shellOperator matches what makes the commands of a script depend on each other in more than their order.
 	shellOperator = regexp.MustCompile("[;|\n`]|\\$\\(")
 )
@@ -75,7 +80,7 @@ func (s scripts) runStyle(ctx context.Context, r *lang.Runner, rule, name string
 	checks, rest := s.split(name, 0)
 	runChecks(ctx, r, rule, checks)
 	if len(rest) > 0 {
-		r.RunStyle(ctx, rule, command(ctx, r, step{name, chain(rest)}, true))
+		r.RunStyle(ctx, rule, command(ctx, r, step{name: name, script: chain(rest)}, true))
 	}
 }
 
@@ -92,7 +97,38 @@ func (s scripts) runTests(ctx context.Context, r *lang.Runner) {
 		checks, rest = nil, s.commands("test")
 	}
 	runChecks(ctx, r, lang.RuleLint, checks)
-	r.RunTests(ctx, command(ctx, r, step{"test", chain(rest)}, false))
+	for _, suite := range suitesIn(rest) {
+		r.RunTests(ctx, command(ctx, r, suite, false))
+	}
+}
+
+// suitesIn makes a step of each test runner in a chain, so that an old failure of one does not keep the next from
+// running. Each step repeats what prepares for it, such as a build, since the base may run it alone.
+func suitesIn(scripts []string) (suites []step) {
+	whole := []step{{name: "test", script: chain(scripts)}}
+	last := scripts[max(0, len(scripts)-1):]
+	if len(last) == 0 || shellOperator.MatchString(last[0]) {
+		return whole
+	}
+	var preparing []string
+	for part := range strings.SplitSeq(last[0], "&&") {
+		part = strings.TrimSpace(part)
+		if strings.Count(part, `"`)%2+strings.Count(part, "'")%2 > 0 || strings.ContainsAny(part, "(){") {
+			return whole // the && may be within something
+		}
+		preparing = append(preparing, part)
+		if testRunner.MatchString(part) {
+			script := chain(append(slices.Clone(scripts[:len(scripts)-1]), strings.Join(preparing, " && ")))
+			suites = append(suites, step{script: script, title: part})
+			preparing = preparing[:len(preparing)-1]
+		} else if len(suites) > 0 { // it may need the runners before it
+			return whole
+		}
+	}
+	if len(suites) < 2 {
+		return whole
+	}
+	return suites
 }
 
 func chain(commands []string) string { return "(\n" + strings.Join(commands, "\n) && (\n") + "\n)" }
@@ -105,7 +141,7 @@ func command(ctx context.Context, r *lang.Runner, s step, isStatic bool) lang.Co
 		Doubt: func(string) lang.Doubt { return otherVersion(ctx, r.Kit, isStatic) },
 	}
 	if s.name == "" {
-		c.Name = plain.Line(s.script, 200)
+		c.Name = plain.Line(cmp.Or(s.title, s.script), 200)
 	}
 	if usesPlugAndPlay(r.Kit) {
 		// Only Yarn knows where the packages' programs are.
