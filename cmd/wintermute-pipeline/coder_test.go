@@ -1,7 +1,9 @@
 package main
 
 import (
+	"archive/zip"
 	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -133,6 +135,15 @@ func TestASessionAtATerminal(t *testing.T) {
 	}
 
 	id := regexp.MustCompile(`Run (\w+) on`).FindStringSubmatch(screen)[1]
+	status := r.Text(0, "status", id)
+	archive, err := zip.OpenReader(regexp.MustCompile(`not kept are in (\S+)`).FindStringSubmatch(status)[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer archive.Close()
+	if saved, err := fs.ReadFile(archive, ".wintermute/pipeline.toml"); string(saved) != "x\n" {
+		t.Errorf("the refused file was saved as %q: %v", saved, err)
+	}
 	term = r.inTerminal("resume " + id)
 	term.See("bash-")
 	term.Enter("grep -c Argus ~/findings.md && echo 4 > have.txt; exit")

@@ -105,6 +105,7 @@ func TestWhatACommandLeaves(t *testing.T) {
 	run("not kept: e: only regular", "rm e; mkfifo e pipe; ln -s /etc/passwd out; rm link; mkdir link; touch link/x")
 	run("compiled program", "cp /bin/true program; mkdir __pycache__; touch x.log __pycache__/x ':(top)x'")
 	run("larger than", "head -c 5000000 /dev/zero > large")
+	run("not kept: d: it stays", "mv d tests/moved")
 	run("t\n[exit status 0]", "cat tests/t; test ! -e x.log")
 	run("exit status 7", "exit 7")
 	_, listing := d.commit()

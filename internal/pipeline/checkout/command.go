@@ -15,6 +15,7 @@ import (
 	"wintermute/internal/core/plain"
 	"wintermute/internal/core/policy"
 	"wintermute/internal/core/protocol"
+	"wintermute/internal/core/refusal"
 	"wintermute/internal/core/sandbox"
 	"wintermute/internal/core/secret"
 	"wintermute/internal/core/tool"
@@ -62,7 +63,7 @@ func (c *Checkout) run(ctx context.Context, command string, room int) (tool.Resu
 			result.Changed = resource
 			notes = append(notes, "changed: "+plain.Line(strings.Join(kept, ", "), 500))
 		}
-		notes = append(notes, FirstOf(refused, maxNotes)...)
+		notes = append(notes, Describe(refused, maxNotes)...)
 	}
 	for _, setup := range setups {
 		if setup.Download != nil && ran.Exit != 0 {
@@ -86,8 +87,8 @@ func (c *Checkout) copyFor(ctx context.Context, command string) (dir string, set
 }
 
 // Lend gives a coder a jail with a copy of the checkout. Whatever came of that, it then takes back
-// what may be written, and returns a line on each file that may not.
-func (c *Checkout) Lend(ctx context.Context, more []toolchain.Setup, work func(sandbox.Jail)) ([]string, error) {
+// what may be written, and returns the files that may not.
+func (c *Checkout) Lend(ctx context.Context, more []toolchain.Setup, work func(sandbox.Jail)) ([]RefusedFile, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	copied, setups, err := c.copyFor(ctx, "")
@@ -100,12 +101,15 @@ func (c *Checkout) Lend(ctx context.Context, more []toolchain.Setup, work func(s
 	return refused, err
 }
 
-// FirstOf returns the first notes on files that were not kept, and one that counts the rest.
-func FirstOf(notKept []string, most int) []string {
-	if len(notKept) <= most {
-		return notKept
+// Describe returns a note on each of the first files that were not kept, and one that counts the rest.
+func Describe(refused []RefusedFile, most int) (notes []string) {
+	for _, f := range refused[:min(len(refused), most)] {
+		notes = append(notes, "not kept: "+plain.Line(f.Name, 200)+": "+refusal.From(f.Why).Text)
 	}
-	return append(notKept[:most:most], fmt.Sprintf("%d more files were not kept", len(notKept)-most))
+	if len(refused) > most {
+		notes = append(notes, fmt.Sprintf("%d more files were not kept", len(refused)-most))
+	}
+	return notes
 }
 
 // tools furnishes the jail by the project and its policy. A command's own words mount nothing.

@@ -9,12 +9,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
 
-	"wintermute/internal/core/plain"
-	"wintermute/internal/core/refusal"
 	"wintermute/internal/pipeline/git"
 	"wintermute/internal/pipeline/lang/languages"
 	"wintermute/internal/pipeline/project"
@@ -25,19 +24,32 @@ const maxNewFiles = 50_000
 var errTooManyNew = fmt.Errorf(
 	"no new file was kept: there are more than %d that .gitignore does not name; build in /tmp", maxNewFiles)
 
+// RefusedFile is a change to a file that was not kept.
+type RefusedFile struct {
+	Name string
+	// Content is nil for a deletion, and for a file that could not be read.
+	Content []byte
+	Why     error
+}
+
 // takeBack applies what a command changed in its copy, as far as the agent may change it.
-func (c *Checkout) takeBack(ctx context.Context, dir string) (kept, refused []string, err error) {
+func (c *Checkout) takeBack(ctx context.Context, dir string) (kept []string, refused []RefusedFile, err error) {
 	copied, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer copied.Close()
-	note := func(name string, err error) {
+	room := maxTotalBytes
+	note := func(name string, content []byte, err error) {
 		if err == nil {
 			kept = append(kept, name)
-		} else {
-			refused = append(refused, "not kept: "+plain.Line(name, 200)+": "+refusal.From(err).Text)
+			return
 		}
+		room -= len(content)
+		if room < 0 {
+			content = nil
+		}
+		refused = append(refused, RefusedFile{Name: name, Content: content, Why: err})
 	}
 	present := slices.Compact(slices.Sorted(slices.Values(append(c.Tree.Paths(),
 		slices.Collect(maps.Keys(c.changes))...))))
@@ -45,10 +57,18 @@ func (c *Checkout) takeBack(ctx context.Context, dir string) (kept, refused []st
 		return c.mode(name) == git.Regular || c.mode(name) == git.Executable
 	})
 	var candidates []string
+	deleted := map[string]git.File{}
 	for _, name := range present {
 		if info, err := copied.Lstat(name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) ||
 			err == nil && info.IsDir() {
-			note(name, c.put(ctx, name, git.File{}))
+			old := git.File{Mode: c.mode(name)}
+			var unread error
+			old.Content, unread = c.read(name)
+			err := c.put(ctx, name, git.File{})
+			note(name, nil, err)
+			if err == nil && unread == nil {
+				deleted[name] = old
+			}
 		} else {
 			candidates = append(candidates, name)
 		}
@@ -56,20 +76,33 @@ func (c *Checkout) takeBack(ctx context.Context, dir string) (kept, refused []st
 	take := func(names []string) {
 		for _, name := range names {
 			if file, changed, err := c.compare(copied, name); err != nil {
-				note(name, err)
+				note(name, nil, err)
 			} else if changed {
-				note(name, c.put(ctx, name, file))
+				note(name, file.Content, c.put(ctx, name, file))
 			}
 		}
 	}
 	take(candidates) // first, since .gitignore may be one
 	added, err := c.added(ctx, copied)
 	if errors.Is(err, errTooManyNew) {
-		return kept, append([]string{err.Error()}, refused...), nil
+		return kept, append([]RefusedFile{{Name: ".", Why: err}}, refused...), nil
 	}
 	take(added)
+	// A move whose target is refused must not remain as a deletion.
+	for _, name := range slices.Sorted(maps.Keys(deleted)) {
+		old := deleted[name]
+		isTarget := func(f RefusedFile) bool {
+			return len(f.Content) > 0 && (bytes.Equal(f.Content, old.Content) || path.Base(f.Name) == path.Base(name))
+		}
+		if slices.ContainsFunc(refused, isTarget) && c.put(ctx, name, old) == nil {
+			kept = slices.DeleteFunc(kept, func(other string) bool { return other == name })
+			refused = append(refused, RefusedFile{Name: name, Why: errMoveRefused})
+		}
+	}
 	return kept, refused, cmp.Or(err, ctx.Err())
 }
+
+var errMoveRefused = errors.New("it stays, since the place that it was moved to is refused")
 
 // added lists what is new in a command's copy, and neither ignored nor a by-product.
 // If that is too much to look at, it leaves out the new folders that are ignored, such as a build's.

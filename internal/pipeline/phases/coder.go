@@ -1,6 +1,8 @@
 package phases
 
 import (
+	"archive/zip"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -94,9 +96,11 @@ func (j *job) coder(
 	if limit, ok := errors.AsType[*sandbox.LimitError](failure); ok {
 		failure = refusal.New(refusal.LimitReached, "%s was %s", j.run.Coder, limit)
 	}
-	notes := checkout.FirstOf(notKept, maxNotKept)
+	notes := checkout.Describe(notKept, maxNotKept)
 	if session.Terminal == nil {
 		notes = append(notes, asked.readFrom(ctx, session.Home, request.Agent.Connectors)...)
+	} else {
+		notes = append(notes, j.saveRefused(notKept)...)
 	}
 	j.attempt.NotKept = notes
 	for _, note := range notes {
@@ -105,6 +109,33 @@ func (j *job) coder(
 		}
 	}
 	return answer, cmp.Or(err, failure)
+}
+
+// saveRefused puts the files that a person's session wrote in vain into an archive, and returns a line that names it.
+// No program looks into an archive by itself, as some do into a folder.
+func (j *job) saveRefused(refused []checkout.RefusedFile) []string {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	count := 0
+	for _, f := range refused {
+		if f.Content == nil {
+			continue
+		}
+		if entry, err := archive.Create(f.Name); err == nil {
+			_, _ = entry.Write(f.Content) // a buffer takes all
+			count++
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	dir := filepath.Join(j.Config.Home.StateDir, "refused")
+	path := filepath.Join(dir, fmt.Sprintf("%s-%d.zip", j.run.ID, len(j.run.Attempts)+1))
+	err := errors.Join(archive.Close(), os.MkdirAll(dir, 0o700), os.WriteFile(path, data.Bytes(), 0o600))
+	if err != nil {
+		return []string{"the files that were not kept could not be saved: " + err.Error()}
+	}
+	return []string{"the files that were not kept are in " + path}
 }
 
 // coderSession prepares a coder's home and what it is told, and says how long it may run.

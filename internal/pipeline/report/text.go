@@ -118,6 +118,9 @@ func History(w io.Writer, run *flow.Run) error {
 		if a := e.Attempt; a != nil {
 			fmt.Fprintf(table, "  %s\t%s\t%s (%s)\n", a.Started.Local().Format(time.TimeOnly), a.Phase, Outcome(*a),
 				Spent(*a))
+			for _, note := range a.NotKept {
+				fmt.Fprintf(table, "  \t\t  %s\n", plain.Line(note, 400))
+			}
 		} else {
 			d := e.Decision
 			fmt.Fprintf(table, "  %s\t%s\t%s (by %s)\n", d.At.Local().Format(time.TimeOnly), d.Kind, d.Effect,
@@ -156,7 +159,11 @@ func Summary(w io.Writer, run *flow.Run, v Viewer) error {
 			fmt.Fprintf(w, "The agents were given this text, which anyone may have written:\n%s\n\n",
 				quoted(run.StrangersText()))
 		}
-		fmt.Fprintf(w, "Run %s waits for you: %s\n", run.ID, question(run.Question))
+		waitsFor := question(run.Question)
+		if run.PushesForAStranger() && run.Question.Topic == flow.Pause {
+			waitsFor = "such a change is not pushed unasked."
+		}
+		fmt.Fprintf(w, "Run %s waits for you: %s\n", run.ID, waitsFor)
 		if run.PushesForAStranger() {
 			fmt.Fprintln(w, "A yes pushes the change, and the repository's CI runs it with its secrets. "+
 				"Read all of the diff first.")
@@ -168,7 +175,8 @@ func Summary(w io.Writer, run *flow.Run, v Viewer) error {
 		fmt.Fprintf(w, "Run %s is %s.\n", run.ID, State(run, v.Attended))
 	}
 	if run.Status == flow.Stopped && run.ErrorCode == review.SecurityVeto {
-		fmt.Fprintln(w, "Nobody can waive Molly's veto. If a finding is false, allow it as above and resume.")
+		fmt.Fprintln(w, "Nobody can waive Molly's veto. "+
+			"If a finding is false, allow it as above in your local base branch, and resume.")
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	for _, option := range Options(run, v) {

@@ -20,7 +20,7 @@ func CheckLock(name, before, after string) error {
 	case len(lang.Added(old.Requirements, now.Requirements)) > 0 || len(lang.Added(old.Settings, now.Settings)) > 0:
 		return refusal.New(refusal.ApprovalRequired,
 			"That would add a dependency or a setting to %s, or change one. "+
-				"For a dependency, call request_dependency instead.", name).
+				"An agent asks for a dependency with request_dependency.", name).
 			ForOwner("%s would gain a dependency or a setting without approval", name)
 	case len(lang.Added(now.Settings, old.Settings)) > 0 || deletesManifest:
 		return refusal.New(refusal.ProtectedPath,
