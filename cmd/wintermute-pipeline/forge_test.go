@@ -136,16 +136,24 @@ func TestARevisionFromCommentsOnGitea(t *testing.T) {
 	}.Script())
 	contains(t, r.Text(3, "revise", first.ID), "│ Five would be better.", "CI runs it")
 	contains(t, pushed(), first.Commit)
-	second := r.JSON(0, "approve", first.ID)
+	second := r.JSON(0, "approve", first.ID, "--reason", "a private remark")
 	r.expect(first.ID, clean+" "+clean)
 	contains(t, pushed(), second.Commit)
 
 	var said []forge.Comment
 	gitea.Do(http.MethodGet, comments, nil, &said)
 	if second.PullRequest != first.PullRequest || len(said) != 2 || !strings.Contains(said[1].Body, second.Commit) {
-		t.Errorf("got %+v, with the comments %+v", second, said)
+		t.Fatalf("got %+v, with the comments %+v", second, said)
+	}
+	if strings.Contains(said[1].Body, "private remark") {
+		t.Errorf("a reason was published: %s", said[1].Body)
 	}
 	r.Text(2, "revise", first.ID)
+
+	gitea.Do(http.MethodPatch, "/repos/acme/site/pulls/1", forgetest.Object{"state": "closed"}, nil)
+	revision := r.Start("revise", first.ID, "Six.")
+	revision.Exit(2)
+	contains(t, revision.Log(), "is merged or closed")
 }
 
 func TestATaskFromAnIssueOnGitHub(t *testing.T) {

@@ -22,7 +22,8 @@ func turnOnLookups(_ context.Context, out io.Writer) error {
 		return err
 	}
 	if !lookups.Enabled {
-		fmt.Fprintf(out, "Look-ups of dependencies stay off, as %s says.\n", machine.File(home))
+		fmt.Fprintf(out, "Look-ups of dependencies stay off until [lookups] in %s has enabled = true.\n",
+			machine.File(home))
 		return nil
 	}
 	fmt.Fprintf(out, "Look-ups are on. A review sends the name and version of each public dependency that a change "+

@@ -27,6 +27,9 @@ pull request say what to do, and the push waits for your approval.`,
 		if err != nil {
 			return err
 		}
+		if err := s.checkPull(ctx, run); err != nil {
+			return err
+		}
 		text, comments, err := s.revisionOf(ctx, run, args[1:])
 		if err != nil {
 			return err
@@ -41,6 +44,18 @@ pull request say what to do, and the push waits for your approval.`,
 		}
 		return s.proceed(ctx, run, func() error { return s.record(ctx, run, d) })
 	})
+}
+
+// checkPull fails now if a revision could not join the run's pull request later.
+func (s *session) checkPull(ctx context.Context, run *flow.Run) error {
+	if run.PullRequest == "" || run.Status != flow.Released {
+		return nil
+	}
+	settings, err := s.config()
+	if err != nil {
+		return err
+	}
+	return phases.CheckPullTakesMore(ctx, settings, run)
 }
 
 // revisionOf returns what is asked for, and the comments that it was taken from.

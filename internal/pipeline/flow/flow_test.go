@@ -269,3 +269,14 @@ func TestARevisionAsksAnewAndCanBeRejectedOrCancelled(t *testing.T) {
 		t.Errorf("the run is %s at %s: %v", run.Status, run.Commit, run.Verify())
 	}
 }
+
+func TestACancelledRevisionAnswersNoComment(t *testing.T) {
+	record := flow.Record{Decisions: []flow.HumanDecision{
+		{Kind: flow.Revise, Comments: []string{"done"}},
+		{Kind: flow.Revise, Comments: []string{"dropped"}},
+		{Kind: flow.Cancel, TookEffect: true},
+	}}
+	if !record.HasAnswered("done") || record.HasAnswered("dropped") {
+		t.Errorf("done: %v, dropped: %v", record.HasAnswered("done"), record.HasAnswered("dropped"))
+	}
+}

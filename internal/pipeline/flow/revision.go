@@ -34,9 +34,20 @@ func (r *Record) Revision() *HumanDecision {
 	return &revisions[len(revisions)-1]
 }
 
-// HasAnswered reports whether a revision was made from a comment on the pull request.
+// HasAnswered reports whether a revision that was not cancelled was made from a comment on the pull request.
 func (r *Record) HasAnswered(comment string) bool {
-	return slices.ContainsFunc(r.Decisions, func(d HumanDecision) bool { return slices.Contains(d.Comments, comment) })
+	cancelled := false
+	for _, d := range slices.Backward(r.Decisions) {
+		switch {
+		case d.Kind == Cancel && d.TookEffect:
+			cancelled = true
+		case d.Kind == Revise && !cancelled && slices.Contains(d.Comments, comment):
+			return true
+		case d.Kind == Revise:
+			cancelled = false
+		}
+	}
+	return false
 }
 
 // Revise starts a released run again, for one more commit on its branch. comments name those that

@@ -74,7 +74,10 @@ func (r Repo) Commit(ctx context.Context, ref string) (string, error) {
 	}
 	id, err := r.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 	if _, failed := errors.AsType[*sandbox.HostError](err); failed {
-		return "", config.Errorf("%s has no commit %q; in a shallow clone, fetch the whole history", r.Dir, ref)
+		if shallow, _ := r.Line(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+			return "", config.Errorf("%s has no commit %q; in a shallow clone, fetch the whole history", r.Dir, ref)
+		}
+		return "", config.Errorf("%s has no commit %q", r.Dir, ref)
 	}
 	return id, err
 }

@@ -146,14 +146,36 @@ func commentsOn(ctx context.Context, repo forge.Repo, pull int) ([]forge.Comment
 	return repo.Comments(ctx, forge.Issue{Number: pull, AsPull: &struct{}{}})
 }
 
+// CheckPullTakesMore fails if a run's pull request is closed, or has commits that are not the run's.
+func CheckPullTakesMore(ctx context.Context, settings *config.Config, run *flow.Run) error {
+	repo, err := ForgeRepo(ctx, settings, git.Repo{Dir: run.Repo}, run.Forge.Repo)
+	if err != nil {
+		return err
+	}
+	pull, err := repo.Pull(ctx, pullNumber(run))
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot read %s: %w", run.PullRequest, err)
+	case pull.State != string(forge.Open):
+		return config.Errorf("%s is merged or closed; start a new run", run.PullRequest)
+	case !slices.Contains(run.Releases(), pull.Head.SHA):
+		return config.Errorf("%s has commits that are not this run's; start a new run from its branch", run.PullRequest)
+	}
+	return nil
+}
+
+func pullNumber(run *flow.Run) int {
+	number, _ := strconv.Atoi(path.Base(run.PullRequest)) // the forge then knows no such number
+	return number
+}
+
 // NewComments returns, as a task, the comments on a run's pull request that no revision was made from, and names them.
 func NewComments(ctx context.Context, settings *config.Config, run *flow.Run) (task string, names []string, err error) {
 	repo, err := ForgeRepo(ctx, settings, git.Repo{Dir: run.Repo}, run.Forge.Repo)
 	if err != nil {
 		return "", nil, err
 	}
-	number, _ := strconv.Atoi(path.Base(run.PullRequest)) // the forge then knows no such number
-	comments, err := commentsOn(ctx, repo, number)
+	comments, err := commentsOn(ctx, repo, pullNumber(run))
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot read the comments on %s: %w", run.PullRequest, err)
 	}

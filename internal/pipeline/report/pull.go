@@ -38,9 +38,16 @@ func PullRequest(run *flow.Run) string {
 	fmt.Fprintf(&out, "| Gate | Result |\n|---|---|\n| New tests | %s |\n| Build and tests | GO |\n"+
 		"| Argus (style and tests) | %s |\n| Molly (security) | %s |\n\n", tests, argus, r.Molly.Verdict)
 
-	if criteria := run.Last(flow.Review).Criteria; len(criteria) > 0 {
-		met := slices.DeleteFunc(slices.Clone(criteria), func(c flow.Criterion) bool { return c.Status != flow.Met })
-		fmt.Fprintf(&out, "Argus's model holds %d of %d acceptance criteria to be met.\n\n", len(met), len(criteria))
+	judged := map[flow.Judgement]int{}
+	for _, c := range run.Last(flow.Review).Criteria {
+		judged[c.Status]++
+	}
+	if len(judged) > 0 {
+		fmt.Fprintf(&out, "Acceptance criteria, by Argus's model: %d met, %d not met, %d not judged.\n\n",
+			judged[flow.Met], judged[flow.NotMet], judged[flow.NotJudged])
+	}
+	if slices.ContainsFunc(run.Attempts, func(a flow.Attempt) bool { return len(a.NotKept) > 0 }) {
+		out.WriteString("Some of what the coder wrote was refused; the run's `status` names it.\n\n")
 	}
 
 	var items []string
@@ -71,8 +78,11 @@ func PullRequest(run *flow.Run) string {
 	}
 	list("New dependencies")
 	for _, d := range run.Decisions {
-		items = append(items,
-			strings.TrimSpace(fmt.Sprintf("%s by %s: %s. %s", d.Kind, code(d.By), d.Effect, code(d.Reason))))
+		item := fmt.Sprintf("%s by %s: %s.", d.Kind, code(d.By), d.Effect)
+		if d.Kind == flow.Waive { // any other reason was written for the agents
+			item += " " + code(d.Reason)
+		}
+		items = append(items, item)
 	}
 	list("Human decisions")
 	fmt.Fprintf(&out, "Rules `%s`; %d attempts; %s.\n", r.Rules, len(run.Attempts), usage(flow.Used(run.Attempts...)))
