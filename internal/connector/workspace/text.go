@@ -45,6 +45,9 @@ func (d *descriptor) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// smallFileBytes is the size up to which a file is not worth the buffer of a whole chunk.
+const smallFileBytes = 8 << 10
+
 // chunkUser gets whole lines of UTF-8. It reports whether it took any of them, and whether it wants more.
 type chunkUser func(chunk []byte) (took, more bool)
 
@@ -63,8 +66,12 @@ type scanner struct {
 // scan calls use with each chunk of a file. After an error, what use has seen must be discarded.
 // The last chunk is searched for a private key only if use took something of it.
 func (s *scanner) scan(ctx context.Context, file *descriptor, use chunkUser) error {
-	if s.buffer == nil {
-		s.buffer = make([]byte, chunkBytes)
+	size := chunkBytes
+	if file.size <= smallFileBytes {
+		size = 4 * smallFileBytes // it holds all of the file, in any encoding
+	}
+	if len(s.buffer) < size {
+		s.buffer = make([]byte, size)
 	}
 	var source io.Reader = file
 	filled, ended, err := fill(source, s.buffer, 0)
