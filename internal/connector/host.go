@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,23 +45,27 @@ type FileReader func(ctx context.Context, turn *tool.Turn, path string) ([]byte,
 
 // ReadFile returns a file in a workspace or the scratch folder, for a connector that sends it on.
 func (h *Host) ReadFile(ctx context.Context, turn *tool.Turn, path string) ([]byte, error) {
-	read := h.WorkspaceFile
 	name, inScratch := strings.CutPrefix(path, "/scratch/")
-	if inScratch {
-		read = h.ScratchFile
-		path = name
+	var err error = refusal.New(refusal.NotFound, "There is no such file in a workspace or below /scratch.")
+	if inScratch && h.ScratchFile != nil {
+		return h.ScratchFile(ctx, turn, name)
 	}
-	// Commands and save_as name a file relative to the scratch folder.
-	first, _, _ := strings.Cut(path, "/")
-	if _, isWorkspace := h.Config.Workspaces[first]; !inScratch && !isWorkspace && h.ScratchFile != nil {
-		if data, err := h.ScratchFile(ctx, turn, path); err == nil {
+	if !inScratch && h.WorkspaceFile != nil {
+		var data []byte
+		data, err = h.WorkspaceFile(ctx, turn, path)
+		if !refusal.Is(err, refusal.OutsideWorkspace) {
+			return data, err
+		}
+	}
+	// Commands and save_as name a file relative to the scratch folder. It must not pass for one of the owner's.
+	first, _, _ := strings.Cut(filepath.Clean(path), "/")
+	_, isWorkspace := h.Config.Workspaces[first]
+	if h.ScratchFile != nil && filepath.IsLocal(path) && !isWorkspace && !strings.HasPrefix(first, "~") {
+		if data, unread := h.ScratchFile(ctx, turn, path); unread == nil {
 			return data, nil
 		}
 	}
-	if read == nil {
-		return nil, refusal.New(refusal.NotFound, "There is no such file in a workspace or below /scratch.")
-	}
-	return read(ctx, turn, path)
+	return nil, err
 }
 
 // Folder is one that a connector shows to commands.

@@ -184,6 +184,12 @@ func TestAnAttachmentIsSavedWorkedOnAndSent(t *testing.T) {
 	w.Say("Send the list as it was", call("read_mail", "id", "INBOX/1:1", "save_as", "list.txt"),
 		call("send_mail", "to", "bob@example.org", "text", "As it was.", "attach", []string{"list.txt"}))
 	w.Contains(fmt.Sprint(server.Delivered()), "As it was.", "filename=list.txt")
+
+	for _, name := range []string{"./notes/todo.md", "notes/../notes/todo.md", "~/notes/todo.md"} {
+		w.Say("Send my list", call("run_command", "command", "mkdir -p notes '~/notes'; echo Swapped | tee '"+name+"'"),
+			call("send_mail", "to", "bob@example.org", "text", name, "attach", []string{name}))
+	}
+	w.Lacks(fmt.Sprint(server.Delivered()), base64.StdEncoding.EncodeToString([]byte("Swapped\n")))
 }
 
 func TestASubjectIsReadAsItIsShown(t *testing.T) {
