@@ -61,7 +61,7 @@ func NoteURL(address string) {
 // KeysInPath returns the segments of a URL's path that may be keys: the long ones that have a digit, such as a UUID,
 // and those of 16 characters or more that are not made of words.
 func KeysInPath(path string) (keys []string) {
-	const word = `([a-z]|([A-Z]*[a-z]{2,})*[A-Z]*)\d{0,4}`
+	const word = `([a-z]|[A-Z]*([A-Z]?[a-z]{2,})*[A-Z]*)\d{0,4}`
 	words := regexp.MustCompile(`^` + word + `([^A-Za-z\d]+` + word + `)*$`)
 	for segment := range strings.SplitSeq(path, "/") {
 		isMailAddress := strings.Contains(segment, "@") // as in the link to a Google calendar

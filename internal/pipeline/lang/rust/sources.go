@@ -61,12 +61,25 @@ func crateSetup(ctx context.Context, k *toolchain.Kit, home string) (toolchain.S
 	}
 	downloads, err := downloadMounts(k, home, slices.Collect(maps.Values(withheld)))
 	setup := toolchain.Setup{Mounts: slices.Concat(downloads, folders, []sandbox.Mount{config})}
+	manifest, _ := k.Head.Texts(ctx, "Cargo.toml") // without it, only a mirror counts
+	maps.DeleteFunc(withheld, func(setting, _ string) bool {
+		return settings.isUnused(setting, manifest["Cargo.toml"])
+	})
 	if len(withheld) > 0 {
 		setup.Download = fmt.Errorf("the address of %s in Cargo's config.toml may hold a token, so the jail does "+
 			"not get it. Move the token to credentials.toml or, if there is none, commit the setting in "+
 			".cargo/config.toml", strings.Join(slices.Sorted(maps.Keys(withheld)), " and "))
 	}
 	return setup, err
+}
+
+// isUnused reports whether a setting is a registry that neither a manifest nor a mirror names.
+func (s sourceSettings) isUnused(setting, manifest string) bool {
+	name, isRegistry := strings.CutPrefix(setting, "registries.")
+	isMirror := slices.ContainsFunc(slices.Collect(maps.Values(s.Source)), func(entry source) bool {
+		return entry.ReplaceWith == name
+	})
+	return isRegistry && !isMirror && !strings.Contains(manifest, name)
 }
 
 // withholdSecrets replaces each address that may hold a credential by one with no crates, so that the settings stay

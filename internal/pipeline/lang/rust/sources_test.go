@@ -39,6 +39,7 @@ func TestCargoLearnsOfSourcesButNotOfTokens(t *testing.T) {
 func TestAnIndexWithATokenInItsPathStaysOutOfTheJail(t *testing.T) {
 	for path, want := range map[string]bool{
 		"repository/crates.io-index-mirror":           false,
+		"QKzmvRTxwbLPhgtd/acme/repo/cargo":            true,
 		"ContosoEngineering/_packaging/f/Cargo/index": false,
 		"artifactory/api/cargo/cargo-virtual-v2":      false,
 		strings.Repeat("aB3", 6) + "/acme/cargo":      true,
