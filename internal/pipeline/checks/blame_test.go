@@ -171,13 +171,18 @@ func TestNodeChecks(t *testing.T) {
 	}
 	untidy, broken := files{"b.js": "// untidy\n"}, files{"a.js": "exports.a = 2\n"}
 	twoSuites := with(base, files{
-		"package.json": `{"scripts": {"test": "touch built && node --test old.test.js && node --test a.test.js"}}`,
+		"package.json": `{"scripts": {"test": "node --test old.test.js && node --test a.test.js"}}`,
 		"old.test.js":  "require('node:test')('old', () => require('node:assert').fail())\n",
-		"a.js":         "require('node:fs').statSync('built'); exports.a = 1\n",
+	})
+	built := with(base, files{
+		"package.json": `{"scripts": {"test": "mkdir out && node --test a.test.js && node --test a.test.js"}}`,
+		"a.js":         "require('node:fs').statSync('out'); exports.a = 1\n",
 	})
 	expectBlame(t, map[string]blameCase{
 		"an old failure lets the next runner run": {base: twoSuites, change: files{"c.js": ""}},
 		"and hides no failure of that":            {base: twoSuites, change: broken, vetoes: "tests-failed"},
+		"runners share one build":                 {base: built, change: files{"c.js": ""}},
+		"which the base gets too":                 {base: built, change: broken, vetoes: "tests-failed"},
 		"an old lint fault lets the tests run": {
 			base: with(base, untidy), change: files{"c.js": ""}, installed: eslint("9.2.0"),
 		},

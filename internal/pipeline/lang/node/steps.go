@@ -1,27 +1,25 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 
 	"wintermute/internal/core/plain"
 	"wintermute/internal/pipeline/lang"
 )
 
-// step is a script, or a part of one. A part has no name, and is shown by its title or else its script.
-type step struct{ name, script, title string }
+// step is a script, or a part of one. A part has no name.
+type step struct{ name, script string }
 
 var (
 	// scriptCall matches a command that only runs another script.
 	scriptCall = regexp.MustCompile(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|node --run|pnpm|yarn) ([\w:.-]+)$`)
 	// compiler matches a check that may also write what later commands need.
 	compiler = regexp.MustCompile(`^(?:npx )?(?:tsc|tsgo|vue-tsc)\b`)
-	// testRunner matches a command that runs tests, itself or by another script.
-	testRunner = regexp.MustCompile(`^(?:\w+=\S* )*(?:(?:npx )?(?:mocha|jest|vitest|ava|tap|playwright test)\b|` +
-		`node .*--test\b|(?:(?:npm|pnpm|yarn|bun) run|node --run|pnpm|yarn) test[\w:.-]*$)`)
+	// testRunner matches the start of a command that runs tests.
+	testRunner = regexp.MustCompile(
+		`^(?:\w+=\S* )*(?:(?:npx )?(?:mocha|jest|vitest|ava|tap|playwright test)|node .*--test)(?: |$)`)
 	// shellOperator matches what makes the commands of a script depend on each other in more than their order.
 	shellOperator = regexp.MustCompile("[;|\n`]|\\$\\(")
 )
@@ -97,38 +95,36 @@ func (s scripts) runTests(ctx context.Context, r *lang.Runner) {
 		checks, rest = nil, s.commands("test")
 	}
 	runChecks(ctx, r, lang.RuleLint, checks)
-	for _, suite := range suitesIn(rest) {
+	for _, suite := range s.suitesIn(rest) {
 		r.RunTests(ctx, command(ctx, r, suite, false))
 	}
 }
 
-// suitesIn makes a step of each test runner in a chain, so that an old failure of one does not keep the next from
-// running. Each step repeats what prepares for it, such as a build, since the base may run it alone.
-func suitesIn(scripts []string) (suites []step) {
-	whole := []step{{name: "test", script: chain(scripts)}}
-	last := scripts[max(0, len(scripts)-1):]
-	if len(last) == 0 || shellOperator.MatchString(last[0]) {
-		return whole
-	}
-	var preparing []string
-	for part := range strings.SplitSeq(last[0], "&&") {
+// suitesIn makes a step of each command in a chain of test runners, so that an old failure of one does not keep the
+// next from running. With anything else in the chain it stays whole, since the base may run a step alone.
+func (s scripts) suitesIn(commands []string) (suites []step) {
+	whole := []step{{name: "test", script: chain(commands)}}
+	for part := range strings.SplitSeq(strings.Join(commands, "&&"), "&&") {
 		part = strings.TrimSpace(part)
-		if strings.Count(part, `"`)%2+strings.Count(part, "'")%2 > 0 || strings.ContainsAny(part, "(){") {
-			return whole // the && may be within something
-		}
-		preparing = append(preparing, part)
-		if testRunner.MatchString(part) {
-			script := chain(append(slices.Clone(scripts[:len(scripts)-1]), strings.Join(preparing, " && ")))
-			suites = append(suites, step{script: script, title: part})
-			preparing = preparing[:len(preparing)-1]
-		} else if len(suites) > 0 { // it may need the runners before it
+		if !s.onlyRunsTests(part) {
 			return whole
 		}
+		suites = append(suites, step{script: part})
 	}
 	if len(suites) < 2 {
 		return whole
 	}
 	return suites
+}
+
+// onlyRunsTests reports whether a command is a test runner, or calls a script that is no more than one.
+func (s scripts) onlyRunsTests(command string) bool {
+	if call := scriptCall.FindStringSubmatch(command); call != nil {
+		command = strings.Join(s.commands(call[1]), "&&")
+	}
+	isQuoteOpen := strings.Count(command, `"`)%2+strings.Count(command, "'")%2 > 0
+	return testRunner.MatchString(command) && !isQuoteOpen && !strings.Contains(command, "&") &&
+		!shellOperator.MatchString(command)
 }
 
 func chain(commands []string) string { return "(\n" + strings.Join(commands, "\n) && (\n") + "\n)" }
@@ -141,7 +137,7 @@ func command(ctx context.Context, r *lang.Runner, s step, isStatic bool) lang.Co
 		Doubt: func(string) lang.Doubt { return otherVersion(ctx, r.Kit, isStatic) },
 	}
 	if s.name == "" {
-		c.Name = plain.Line(cmp.Or(s.title, s.script), 200)
+		c.Name = plain.Line(s.script, 200)
 	}
 	if usesPlugAndPlay(r.Kit) {
 		// Only Yarn knows where the packages' programs are.
