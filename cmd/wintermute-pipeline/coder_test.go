@@ -126,6 +126,7 @@ func TestASessionAtATerminal(t *testing.T) {
 	term.See("bash-")
 	term.Enter(`mkdir tests; echo 4 > tests/want.txt; echo 3 > have.txt; echo x > .wintermute/pipeline.toml; stty size`)
 	term.See("24 80")
+	term.Enter(`echo x > '.git\config'; echo x > tests/.GIT`)
 	term.Enter(`printf '\e]52;c;aGk=\a\e]2;title\a\e[1mdr''awn\n'; exit`)
 	screen := term.See("exit status 3")
 	contains(t, screen, "drawn", "not kept: .wintermute/pipeline.toml", "QUALITY_VETO")
@@ -141,8 +142,9 @@ func TestASessionAtATerminal(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer archive.Close()
-	if saved, err := fs.ReadFile(archive, ".wintermute/pipeline.toml"); string(saved) != "x\n" {
-		t.Errorf("the refused file was saved as %q: %v", saved, err)
+	saved, err := fs.ReadFile(archive, ".wintermute/pipeline.toml")
+	if string(saved) != "x\n" || len(archive.File) != 1 {
+		t.Errorf("%d refused files were saved, one as %q: %v", len(archive.File), saved, err)
 	}
 	term = r.inTerminal("resume " + id)
 	term.See("bash-")

@@ -106,6 +106,8 @@ func TestWhatACommandLeaves(t *testing.T) {
 	run("compiled program", "cp /bin/true program; mkdir __pycache__; touch x.log __pycache__/x ':(top)x'")
 	run("larger than", "head -c 5000000 /dev/zero > large")
 	run("not kept: d: it stays", "mv d tests/moved")
+	run("changed: a/t", "echo mine > a/t")
+	run("changed: a/t", "rm a/t; echo other > tests/t")
 	run("t\n[exit status 0]", "cat tests/t; test ! -e x.log")
 	run("exit status 7", "exit 7")
 	_, listing := d.commit()

@@ -84,17 +84,20 @@ func (c *Checkout) takeBack(ctx context.Context, dir string) (kept []string, ref
 	}
 	take(candidates) // first, since .gitignore may be one
 	added, err := c.added(ctx, copied)
-	if errors.Is(err, errTooManyNew) {
-		return kept, append([]RefusedFile{{Name: ".", Why: err}}, refused...), nil
+	noneIsKept := errors.Is(err, errTooManyNew)
+	if noneIsKept {
+		refused = slices.Insert(refused, 0, RefusedFile{Name: ".", Why: err})
+		added, err = nil, nil
 	}
 	take(added)
 	// A move whose target is refused must not remain as a deletion.
 	for _, name := range slices.Sorted(maps.Keys(deleted)) {
 		old := deleted[name]
 		isTarget := func(f RefusedFile) bool {
-			return len(f.Content) > 0 && (bytes.Equal(f.Content, old.Content) || path.Base(f.Name) == path.Base(name))
+			isNew := len(f.Content) > 0 && c.mode(f.Name) == ""
+			return isNew && (bytes.Equal(f.Content, old.Content) || path.Base(f.Name) == path.Base(name))
 		}
-		if slices.ContainsFunc(refused, isTarget) && c.put(ctx, name, old) == nil {
+		if (noneIsKept || slices.ContainsFunc(refused, isTarget)) && c.put(ctx, name, old) == nil {
 			kept = slices.DeleteFunc(kept, func(other string) bool { return other == name })
 			refused = append(refused, RefusedFile{Name: name, Why: errMoveRefused})
 		}
@@ -102,7 +105,7 @@ func (c *Checkout) takeBack(ctx context.Context, dir string) (kept []string, ref
 	return kept, refused, cmp.Or(err, ctx.Err())
 }
 
-var errMoveRefused = errors.New("it stays, since the place that it was moved to is refused")
+var errMoveRefused = errors.New("it stays, since it may have been moved to a place that is refused")
 
 // added lists what is new in a command's copy, and neither ignored nor a by-product.
 // If that is too much to look at, it leaves out the new folders that are ignored, such as a build's.

@@ -118,7 +118,9 @@ func (j *job) saveRefused(refused []checkout.RefusedFile) []string {
 	archive := zip.NewWriter(&data)
 	count := 0
 	for _, f := range refused {
-		if f.Content == nil {
+		// Unpacked in the repository, such a name could reach git's own settings.
+		isForGit := slices.Contains(strings.Split(strings.ToLower(f.Name), "/"), ".git")
+		if f.Content == nil || isForGit || strings.Contains(f.Name, `\`) {
 			continue
 		}
 		if entry, err := archive.Create(f.Name); err == nil {
