@@ -73,7 +73,6 @@ func (d *draft) redraw() {
 	message := messages[0]
 	message.Silent = true
 	if d.question.Body.Draft == "" {
-		message.Nonce = newNonce()
 		d.sendFirst(*cmp.Or(d.unconfirmed, &message))
 		return
 	}

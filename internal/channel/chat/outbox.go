@@ -32,7 +32,7 @@ func (c *Channel) draw(post Post) []Message {
 		messages = slices.Replace(messages, maxMessages/2, len(messages)-maxMessages/2, gap...)
 	}
 	for i := range messages {
-		messages[i].Nonce = newNonce()
+		messages[i].Nonce = rand.Text()[:nonceLength]
 	}
 	return messages
 }
@@ -115,5 +115,3 @@ func isUndeliverable(err error) bool {
 	_, is := errors.AsType[Undeliverable](err)
 	return is
 }
-
-func newNonce() string { return rand.Text()[:nonceLength] }
